@@ -1,0 +1,29 @@
+"""k-nearest-neighbour classification, regression and search."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `nearkin --help` pays for neither Numba nor scikit-learn.
+_HOMES = {
+    "AutoKNNClassifier": "estimators.auto",
+    "AutoKNNRegressor": "estimators.auto",
+    "InputError": "errors",
+    "KNeighborsClassifier": "estimators.classifier",
+    "KNeighborsRegressor": "estimators.regressor",
+    "NearestNeighbors": "estimators.neighbors",
+    "load": "model_file",
+    "save": "model_file",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nearkin' has no attribute {name!r}")
+    return getattr(import_module(f"nearkin.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Columns to points: scaling, weights and selection."""

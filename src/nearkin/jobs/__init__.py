@@ -1,0 +1,1 @@
+"""A function for each command: paths in, a result object out."""

@@ -1,0 +1,1 @@
+"""Serial loops over plain arrays. Callers own validation, memory and threads."""

@@ -1,0 +1,62 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+from numba.core import event
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any] | None = None, *, variant: str = "", **options: Any) -> Any:
+    """Compile a function that Python calls, on first use, and keep the result on disk.
+
+    Closures of one function need a `variant` each, or they would share one entry in the cache.
+    """
+    if function is None:
+        return partial(kernel, variant=variant, **options)
+    function.__qualname__ = f"{function.__name__}_{variant}_{_sources_hash(function.__module__)}"
+    compiled = njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # No folder can be written, so each process compiles afresh.
+        compiled.enable_caching()
+    return compiled
+
+
+def step(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Compile a function that only kernels call. It has no Python wrapper, which compiles slowly."""
+    if function is None:
+        return partial(step, **options)
+    return njit(**_OPTIONS, no_cpython_wrapper=True, **options)(function)
+
+
+@cache
+def _sources_hash(module: str) -> str:
+    """Hash a kernel module with those that it imports: Numba's cache watches only its own file."""
+    source = Path(__file__).with_name(f"{module.rpartition('.')[2]}.py").read_text("utf-8")
+    lines = [line for line in source.splitlines() if line.startswith("from nearkin.kernels.")]
+    imported = "".join(_sources_hash(line.split()[1]) for line in lines)
+    return hashlib.sha256((source + imported).encode()).hexdigest()[:8]
+
+
+@contextmanager
+def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once if a kernel has to be compiled inside the block."""
+
+    class Listener(event.Listener):
+        announced = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.announced:
+                self.announced = True
+                announce()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,1 @@
+"""Neighbours in, a weight for each stored row out."""

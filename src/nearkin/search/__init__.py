@@ -1,0 +1,1 @@
+"""Indexes behind one protocol, and the planner that picks one."""

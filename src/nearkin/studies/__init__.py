@@ -1,0 +1,1 @@
+"""Judgements of a model, as plain result objects."""
