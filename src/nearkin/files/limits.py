@@ -1,0 +1,8 @@
+"""Every stated limit on input. docs/files.md lists them."""
+
+COLUMNS = 100_000
+CELL_CHARACTERS = 1_000_000
+LINE_BYTES = 64 * 2**20
+WORKBOOK_BYTES = 4 * 2**30  # Unpacked.
+SHEET_CELLS = 200_000_000  # In the rectangle round a sheet's values, which is held whole.
+MODEL_BYTES = 256 * 2**30  # Unpacked.
