@@ -9,6 +9,7 @@ from typing import Any
 
 from numba import njit
 from numba.core import event
+from numpy.typing import NDArray
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -60,3 +61,10 @@ def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Listener()):
         yield
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Return a read-only view. Numba would compile a kernel again for each kind that it is given."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

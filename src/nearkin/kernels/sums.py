@@ -1,0 +1,63 @@
+"""Sums of rows' payloads that do not depend on the order of the rows.
+
+Each sum carries its own rounding error (Knuth's two-sum), so it has about 106 bits until the end.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import uint64
+from numpy.typing import NDArray
+
+from nearkin.kernels.collector import Found
+from nearkin.kernels.compiling import kernel, read_only, step
+
+
+class Payload(NamedTuple):
+    """What each stored row adds to a sum: the three arrays of a CSR matrix."""
+
+    offsets: NDArray[np.int64]
+    slots: NDArray[np.int64]
+    values: NDArray[np.float64]
+
+
+def as_payload(matrix: Any) -> Payload:
+    offsets, slots = (np.asarray(part, np.int64) for part in (matrix.indptr, matrix.indices))
+    return Payload(*map(read_only, (offsets, slots, np.asarray(matrix.data, np.float64))))
+
+
+@step(forceinline=True, _nrt=False)
+def _add_row(
+    payload: Payload, row: int, weight: float, sums: NDArray[np.float64], query: int
+) -> None:
+    for at in range(uint64(payload.offsets[row]), uint64(payload.offsets[row + 1])):
+        slot, term = uint64(payload.slots[at]), weight * payload.values[at]
+        before = sums[0, query, slot]
+        sums[0, query, slot] = after = before + term
+        taken = after - before
+        sums[1, query, slot] += (before - (after - taken)) + (term - taken)
+
+
+@kernel(_nrt=False)
+def sum_weighted(
+    rows: NDArray[np.int64], weights: NDArray[np.float64], payload: Payload,
+    sums: NDArray[np.float64],
+) -> None:  # fmt: skip
+    """Add up each query's weighted rows. The result is `sums[0] + sums[1]`."""
+    for query in range(len(rows)):
+        for place in range(rows.shape[1]):
+            _add_row(payload, rows[query, place], weights[query, place], sums, query)
+
+
+@kernel(_nrt=False)
+def sum_at_limit(
+    found: Found, skipped: NDArray[np.int64], payload: Payload, counts: NDArray[np.int64],
+    sums: NDArray[np.float64],
+) -> None:  # fmt: skip
+    """Count and add up the rows of each pile that lie exactly at its limit, but for one skipped."""
+    for query in range(len(counts)):
+        for place in range(min(found.counts[query], found.rows.shape[1])):
+            row = found.rows[query, place]
+            if found.distances[query, place] == found.limits[query] and row != skipped[query]:
+                counts[query] += 1
+                _add_row(payload, row, 1.0, sums, query)

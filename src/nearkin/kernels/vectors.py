@@ -1,0 +1,233 @@
+"""Arithmetic on LLVM values, from which the kernels' vector instructions are written.
+
+Numba's own vectoriser can neither hold a tile in registers nor fix an order of summation. What is
+emitted here is portable: LLVM splits a vector that is wider than the CPU's registers.
+"""
+
+from collections.abc import Callable, Sequence
+from inspect import signature
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+F64, I1, I8, I16, I32, I64 = ir.DoubleType(), *(ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
+LANES = 8  # float64 values in a vector. It is part of each metric's definition, on every CPU.
+
+
+def _arithmetic(on_floats: str, on_integers: str) -> Callable[["Value", Any], "Value"]:
+    def operate(self: "Value", other: Any) -> "Value":
+        emit = getattr(self.builder, on_floats if self.is_float else on_integers)
+        return self.wrap(emit(self.ir, self.like(other).ir))
+
+    return operate
+
+
+def _comparison(sign: str) -> Callable[["Value", Any], "Value"]:
+    def compare(self: "Value", other: Any) -> "Value":
+        emit = self.builder.fcmp_ordered if self.is_float else self.builder.icmp_signed
+        return self.wrap(emit(sign, self.ir, self.like(other).ir))
+
+    return compare
+
+
+def _suffix(kind: ir.Type) -> str:
+    if isinstance(kind, ir.VectorType):
+        return f"v{kind.count}{kind.element.intrinsic_name}"
+    return kind.intrinsic_name
+
+
+class Value:
+    """A scalar or a vector. Its operators round once each, and are never fused or reordered."""
+
+    def __init__(self, builder: ir.IRBuilder, value: ir.Value) -> None:
+        self.builder, self.ir = builder, value
+        self.lanes = value.type.count if isinstance(value.type, ir.VectorType) else 0
+        self.element = value.type.element if self.lanes else value.type
+        self.is_float = not isinstance(self.element, ir.IntType)
+
+    __add__, __sub__ = _arithmetic("fadd", "add"), _arithmetic("fsub", "sub")
+    __mul__, __truediv__ = _arithmetic("fmul", "mul"), _arithmetic("fdiv", "sdiv")
+    __and__, __or__, __xor__ = (_arithmetic("", name) for name in ("and_", "or_", "xor"))
+    __lshift__, __rshift__ = _arithmetic("", "shl"), _arithmetic("", "ashr")
+    __lt__, __le__, __gt__, __ge__, equals = map(_comparison, ("<", "<=", ">", ">=", "=="))
+
+    def __abs__(self) -> "Value":
+        return self.apply("fabs")
+
+    def __getitem__(self, lane: int) -> "Value":
+        return self.wrap(self.builder.extract_element(self.ir, I32(lane)))
+
+    def wrap(self, value: ir.Value) -> "Value":
+        return Value(self.builder, value)
+
+    def like(self, other: Any) -> "Value":
+        """Give a number, a list of numbers or a scalar this value's type."""
+        if isinstance(other, Value):
+            return other.splat(self.lanes) if self.lanes and not other.lanes else other
+        repeat = self.lanes and not isinstance(other, list)
+        return self.wrap(ir.Constant(self.ir.type, [other] * self.lanes if repeat else other))
+
+    def splat(self, lanes: int) -> "Value":
+        empty = ir.Constant(ir.VectorType(self.element, lanes), ir.Undefined)
+        return self.wrap(self.builder.insert_element(empty, self.ir, I32(0))).pick([0] * lanes)
+
+    def pick(self, lanes: Sequence[int], other: "Value | None" = None) -> "Value":
+        """Shuffle. Lane numbers past this vector's end count on into `other`."""
+        places = ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes))
+        return self.wrap(self.builder.shuffle_vector(self.ir, (other or self).ir, places))
+
+    def cast(self, how: str, element: ir.Type) -> "Value":
+        """Convert each lane with the LLVM instruction `how`."""
+        kind = ir.VectorType(element, self.lanes) if self.lanes else element
+        return self.wrap(getattr(self.builder, how)(self.ir, kind))
+
+    def view(self, element: ir.IntType) -> "Value":
+        """Read an integer vector's bits as lanes of another size."""
+        kind = ir.VectorType(element, self.lanes * self.element.width // element.width)
+        return self.wrap(self.builder.bitcast(self.ir, kind))
+
+    def call(self, name: str, *others: "Value", returns: ir.Type | None = None) -> "Value":
+        operands = [self.ir, *(other.ir for other in others)]
+        kind = ir.FunctionType(returns or self.ir.type, [each.type for each in operands])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
+        return self.wrap(self.builder.call(function, operands))
+
+    def apply(self, name: str, *others: Any) -> "Value":
+        """Apply one of LLVM's lane-wise functions, such as sqrt."""
+        return self.call(f"llvm.{name}.{_suffix(self.ir.type)}", *map(self.like, others))
+
+    def where(self, condition: "Value", otherwise: Any) -> "Value":
+        return self.wrap(self.builder.select(condition.ir, self.ir, self.like(otherwise).ir))
+
+    def at_least(self, other: Any) -> "Value":
+        return self.where(self > other, other)
+
+    def at_most(self, other: Any) -> "Value":
+        return self.where(self < other, other)
+
+    def across(self, join: Callable[["Value", "Value"], "Value"]) -> "Value":
+        """Join the lanes into one scalar, half against half."""
+        if self.lanes == 1:
+            return self[0]
+        half = self.lanes // 2
+        return join(self.pick(range(half)), self.pick(range(half, self.lanes))).across(join)
+
+    def bits(self) -> "Value":
+        """Turn a vector of truths into an integer with a bit for each lane."""
+        return self.wrap(self.builder.bitcast(self.ir, ir.IntType(self.lanes))).cast("zext", I64)
+
+    def unless(self, rare: "Value", instead: Callable[[], "Value"]) -> "Value":
+        """Return this value, or where `rare` holds, one that is computed only then."""
+        slot = cgutils.alloca_once_value(self.builder, self.ir)
+        with self.builder.if_then(rare.ir, likely=False):
+            self.builder.store(instead().ir, slot)
+        return self.wrap(self.builder.load(slot))
+
+
+class Memory:
+    """A place in a C-ordered array. Indexing moves along its first axis, and `+` by elements."""
+
+    def __init__(self, builder: ir.IRBuilder, pointer: ir.Value, shape: Sequence[Value]) -> None:
+        self.builder, self.pointer, self.shape = builder, pointer, shape
+
+    def __add__(self, offset: Value | int) -> "Memory":
+        steps = offset.ir if isinstance(offset, Value) else I64(offset)
+        return Memory(self.builder, self.builder.gep(self.pointer, [steps]), self.shape)
+
+    def __getitem__(self, index: Value | int) -> "Memory":
+        for length in self.shape[1:]:
+            index = length * index
+        return Memory(self.builder, (self + index).pointer, self.shape[1:])
+
+    def scalar(self) -> Value:
+        return Value(self.builder, self.builder.load(self.pointer))
+
+    def load(self, lanes: int, mask: Value | None = None) -> Value:
+        """Load a vector. Lanes outside `mask` are zero, and their memory is not touched."""
+        kind = ir.VectorType(self.pointer.type.pointee, lanes)
+        pointer = Value(self.builder, self.builder.bitcast(self.pointer, kind.as_pointer()))
+        if mask is None:
+            return pointer.wrap(self.builder.load(pointer.ir, align=1))
+        rest = pointer.wrap(I32(1)), mask, pointer.wrap(ir.Constant(kind, None))
+        return pointer.call(f"llvm.masked.load.{_suffix(kind)}.p0", *rest, returns=kind)
+
+    def store(self, value: Value) -> None:
+        pointer = self.builder.bitcast(self.pointer, value.ir.type.as_pointer())
+        self.builder.store(value.ir, pointer, align=1)
+
+
+def widened(value: Value) -> Value:
+    """Convert float32 or uint8 lanes to float64, which is exact."""
+    return value.cast("fpext" if value.is_float else "uitofp", F64)
+
+
+def zeros(beside: Value, lanes: int = LANES) -> Value:
+    return beside.wrap(F64(0.0)).splat(lanes)
+
+
+def loop(count: Value, start: Sequence[Value], body: Callable[..., Sequence[Value]]) -> list[Value]:
+    """Run `totals = body(i, *totals)` for each i below `count`."""
+    builder = count.builder
+    slots = [cgutils.alloca_once_value(builder, total.ir) for total in start]
+    with cgutils.for_range(builder, count.ir) as turn:
+        totals = body(count.wrap(turn.index), *(count.wrap(builder.load(slot)) for slot in slots))
+        for slot, total in zip(slots, totals, strict=True):
+            builder.store(total.ir, slot)
+    return [count.wrap(builder.load(slot)) for slot in slots]
+
+
+def along(rows: Sequence[Memory], totals: int, body: Callable[..., Sequence[Value]]) -> list[Value]:
+    """Run `sums = body(column, *values, *sums)` over rows, LANES columns at a time.
+
+    Values are float64, and zero past the end of the rows. The sums start at zero.
+    """
+    count = rows[0].shape[0]
+    whole, left = count >> 3, count & (LANES - 1)
+
+    def visit(column: Value, mask: Value | None, sums: Sequence[Value]) -> Sequence[Value]:
+        return body(column, *(widened((row + column).load(LANES, mask)) for row in rows), *sums)
+
+    sums = loop(whole, [zeros(count)] * totals, lambda i, *sums: visit(i * LANES, None, sums))
+    mask = left.splat(LANES) > list(range(LANES))
+    return loop(left.at_most(1), sums, lambda _, *sums: visit(whole * LANES, mask, sums))
+
+
+def instruction(returns: Any, *, constants: int = 0) -> Callable[[Callable[..., Any]], Any]:
+    """Make a function of `Value` and `Memory` callable from kernels, where it is inlined.
+
+    Its first `constants` arguments are integers known when compiling, and arrive as such.
+    """
+
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def unpack(context: Any, builder: ir.IRBuilder, kind: Any, value: ir.Value) -> Any:
+            if isinstance(kind, types.Array):
+                array = context.make_array(kind)(context, builder, value)
+                shape = cgutils.unpack_tuple(builder, array.shape)
+                return Memory(builder, array.data, [Value(builder, length) for length in shape])
+            wide = types.float64 if isinstance(kind, types.Float) else types.int64
+            return Value(builder, context.cast(builder, value, kind, wide))
+
+        def generate(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> Any:
+            known = [kind.literal_value for kind in call.args[:constants]]
+            pairs = list(zip(call.args, values, strict=True))[constants:]
+            result = emit(*known, *(unpack(context, builder, *pair) for pair in pairs))
+            if isinstance(result, tuple):
+                return context.make_tuple(builder, returns, [part.ir for part in result])
+            return context.get_dummy_value() if result is None else result.ir
+
+        def check(_: Any, *kinds: Any) -> Any:
+            known = all(isinstance(kind, types.IntegerLiteral) for kind in kinds[:constants])
+            ordered = all(getattr(kind, "layout", "C") == "C" for kind in kinds)
+            return (returns(*kinds), generate) if known and ordered else None
+
+        own = list(signature(emit).parameters.values())
+        check.__name__ = emit.__name__
+        check.__signature__ = signature(emit).replace(  # type: ignore[attr-defined]
+            parameters=[own[0].replace(name="context"), *own]
+        )
+        return intrinsic(prefer_literal=True)(check)
+
+    return decorate

@@ -1,0 +1,26 @@
+"""The plain scan, which needs no building."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from nearkin.kernels.collector import Found
+from nearkin.kernels.scan import scanner
+from nearkin.metrics import Metric
+from nearkin.search.searcher import Homes, Rows, Searcher, dense_queries
+
+
+class Scan(Searcher):
+    """Measures every row."""
+
+    most_queries = 256
+
+    def __init__(self, rows: NDArray[Any], metric: Metric) -> None:
+        self._rows, self._metric = rows, metric
+        per_column = {"minkowski": 60.0, "cosine": 0.6, "haversine": 60.0}.get(metric.name, 0.3)
+        self.query_cost = len(rows) * (14 + per_column * rows.shape[1])
+
+    def collect(self, queries: Rows, homes: Homes, found: Found) -> float:
+        scan = scanner(self._metric.kind)
+        scan(self._rows, dense_queries(queries, self._rows), self._metric.p, found)
+        return self.query_cost * len(found.limits)
