@@ -1,0 +1,135 @@
+"""Scores with 95% intervals, each beside the best that one constant answer can do.
+
+`units` numbers the rows so that those which stand or fall together (one patient's rows, copies
+of a row) share a number. They then count as one piece of evidence, not as many.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from nearkin.stored import stored
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+LOSSES = {"log_loss", "brier", "mae"}  # Measures of which less is better.
+
+_Z = 1.959964
+_JACKKNIFE_PARTS = 20
+
+
+@stored("score")
+@dataclass(frozen=True)
+class Score:
+    """A measure with its 95% interval. `beats_baseline` means by more than chance explains."""
+
+    measure: str
+    value: float
+    low: float
+    high: float
+    baseline: float
+    beats_baseline: bool
+
+    @property
+    def ahead(self) -> bool:
+        """Whether the value is on the good side of the baseline, by however little."""
+        return self.value < self.baseline if self.measure in LOSSES else self.value > self.baseline
+
+
+def accuracy(right: Flags, baseline_right: Flags, units: Codes) -> Score:
+    """Wilson's interval, and McNemar's test against the baseline on the same rows."""
+    value, low, high = _share(right, np.ones(len(right)), units)
+    gains = np.bincount(units, right.astype(float) - baseline_right)
+    # Without skill each unit's gain is as likely to be a loss. The 1 corrects for continuity.
+    beats = gains.sum() - 1 > _Z * np.sqrt(gains @ gains)
+    return Score("accuracy", value, low, high, float(baseline_right.mean()), bool(beats))
+
+
+def balanced_accuracy(right: Flags, actual: Codes, units: Codes) -> Score:
+    """The mean recall of the classes that occur."""
+    sizes = np.bincount(actual)
+    value, low, high = _share(right, 1 / sizes[actual], units)
+    chance = 1 / int(np.count_nonzero(sizes))
+    return Score("balanced_accuracy", value, low, high, chance, low > chance)
+
+
+def r_squared(actual: Floats, predicted: Floats, units: Codes) -> Score:
+    """R², with the delta method's interval on log(1 - R²), which keeps it below 1."""
+    errors, spread = (actual - predicted) ** 2, (actual - actual.mean()) ** 2
+    if np.ptp(actual) == 0:
+        value = float(not errors.any())
+        return Score("r2", value, value, value, 0.0, False)
+    if not errors.any():
+        return Score("r2", 1.0, 1.0, 1.0, 0.0, True)
+    left = errors.sum() / spread.sum()
+    margin = _margin(errors / errors.sum() - spread / spread.sum(), units)
+    low, high = 1 - left * np.exp(margin), 1 - left * np.exp(-margin)
+    return Score("r2", float(1 - left), float(low), float(high), 0.0, bool(low > 0))
+
+
+def area_under_roc(positive: Flags, probability: Floats, units: Codes) -> Score:
+    """The chance that a positive row outranks another, with DeLong's interval."""
+    inside, outside = probability[positive], probability[~positive]
+    wins, losses = _share_below(outside, inside), _share_below(inside, outside)
+    value = float(wins.mean())
+    influence = np.empty(len(positive))
+    influence[positive] = (wins - value) / len(inside)
+    influence[~positive] = (1 - losses - value) / len(outside)
+    margin = _margin(influence, units)
+    low, high = max(value - margin, 0.0), min(value + margin, 1.0)
+    return Score("roc_auc", value, low, high, 0.5, low > 0.5)
+
+
+def jackknifed(
+    name: str, model: Callable[[Flags], float], baseline: Callable[[Flags], float], units: Codes
+) -> Score:
+    """Any measure, higher being better. `model` and `baseline` score the rows that a mask picks."""
+    count = min(_JACKKNIFE_PARTS, int(units.max()) + 1)
+    parts = np.random.default_rng(0).permutation(units.max() + 1)[units] % count
+    everything = np.ones(len(units), dtype=bool)
+    value, floor = model(everything), baseline(everything)
+    if count < 2:
+        return Score(name, value, value, value, floor, False)
+    pairs = np.array([(model(parts != part), baseline(parts != part)) for part in range(count)])
+    stretch = stdtrit(count - 1, 0.975) * np.sqrt(count - 1)
+    margin = float(stretch * pairs[:, 0].std())
+    beats = value - floor > stretch * (pairs[:, 0] - pairs[:, 1]).std()
+    return Score(name, value, value - margin, value + margin, floor, bool(beats))
+
+
+def _share(right: Flags, weights: Floats, units: Codes) -> tuple[float, float, float]:
+    """A weighted share with Wilson's interval, at the number of independent rows it is worth."""
+    share = float(np.average(right, weights=weights))
+    weights = weights / weights.sum()
+    misses = np.bincount(units, weights * (right - share))
+    if 0 < share < 1:
+        rows = 1 / max(weights @ weights, misses @ misses / (share * (1 - share)))
+    else:
+        rows = 1 / (np.bincount(units, weights) ** 2).sum()
+    pull = _Z**2 / rows
+    center = (share + pull / 2) / (1 + pull)
+    margin = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return (
+        share,
+        float(np.clip(center - margin, 0, share)),
+        float(np.clip(center + margin, share, 1)),
+    )
+
+
+def _margin(influence: Floats, units: Codes) -> float:
+    """Half the width of an interval, from each row's pull on the estimate."""
+    sums = np.bincount(units, influence)
+    freedom = max(len(sums) - 1, 1)
+    return float(stdtrit(freedom, 0.975) * np.sqrt(sums @ sums * len(sums) / freedom))
+
+
+def _share_below(pool: Floats, values: Floats) -> Floats:
+    """The share of `pool` below each value, a tie counting half."""
+    pool = np.sort(pool)
+    below = np.searchsorted(pool, values, "left") + np.searchsorted(pool, values, "right")
+    return below / (2 * len(pool))

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score, precision_score, recall_score
+
+from nearkin.studies import wording
+from nearkin.studies.outcomes import ClassOutcomes, ValueOutcomes
+from nearkin.studies.verdict import judge
+
+
+def churn(separation):
+    """5% leave, and no row's probability of leaving reaches a half."""
+    rng = np.random.default_rng(0)
+    actual = (np.arange(2000) < 100).astype(np.intp)
+    leave = (0.45 / (1 + np.exp(3 - rng.normal(separation * actual)))).round(2)
+    probabilities = np.column_stack([1 - leave, leave])
+    return ClassOutcomes(("stay", "leave"), actual, 0 * actual, probabilities, np.arange(2000))
+
+
+def test_the_majoritys_share_is_called_no_skill():
+    verdict = judge(churn(0))
+    assert (verdict.score.value, verdict.score.baseline) == (0.95, 0.95)
+    assert wording.headline(verdict).startswith(
+        'The model is no better than always answering "stay"'
+    )
+    assert wording.remarks(verdict) == ['It never answers "leave".']
+
+
+def test_good_ranking_is_told_although_accuracy_only_matches():
+    outcomes = churn(2)
+    verdict, leave = judge(outcomes), outcomes.probabilities[:, 1]
+    ranking = verdict.ranking
+    assert not verdict.score.beats_baseline
+    assert wording.remarks(verdict)[0].startswith('But it ranks "leave" well')
+    assert ranking.average_precision == pytest.approx(
+        average_precision_score(outcomes.actual, leave)
+    )
+    flagged = leave >= ranking.threshold
+    assert ranking.recall == recall_score(outcomes.actual, flagged)
+    assert ranking.precision == precision_score(outcomes.actual, flagged)
+
+
+def test_equal_probabilities_give_no_lift_in_any_row_order():
+    actual = (np.arange(200) < 10).astype(np.intp)
+    outcomes = ClassOutcomes(("a", "b"), actual, 0 * actual, np.full((200, 2), 0.5), np.arange(200))
+    ranking = judge(outcomes).ranking
+    assert (ranking.lift, ranking.auc.value) == pytest.approx((1, 0.5))
+
+
+def test_each_class_has_its_recall_and_precision():
+    actual, predicted = np.array([0, 0, 1, 1, 1, 2]), np.array([0, 1, 1, 1, 0, 0])
+    outcomes = ClassOutcomes(tuple("abc"), actual, predicted, np.eye(3)[predicted], np.arange(6))
+    found = [(c.label, c.rows, c.recall, c.precision) for c in judge(outcomes).classes]
+    assert found == [("a", 2, 1 / 2, 1 / 3), ("b", 3, 2 / 3, 2 / 3), ("c", 1, 0, None)]
+
+
+def test_noise_is_no_better_than_the_mean():
+    actual, predicted = np.random.default_rng(0).normal(size=(2, 200))
+    verdict = judge(ValueOutcomes(actual, predicted / 10, np.arange(200)))
+    assert wording.headline(verdict).startswith("The model is no better than always answering the")
+    assert verdict.misses.mean_absolute == pytest.approx(np.abs(actual - predicted / 10).mean())
+
+
+@pytest.mark.parametrize(
+    ("share", "text"), [(0.9333, "93.3%"), (0.99951, "99.95%"), (0.99997, "99.997%"), (1, "100.0%")]
+)
+def test_a_score_is_not_rounded_up_to_perfect(share, text):
+    assert wording.percent(share) == text
