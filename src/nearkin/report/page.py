@@ -66,5 +66,6 @@ def _classes(portrait: Portrait) -> dict[str, object]:
     }
 
 
-def _short(text: str) -> str:
-    return text if len(text) <= _LONGEST_CELL else text[: _LONGEST_CELL - 1] + "…"
+def _short(text: str, most: int = _LONGEST_CELL) -> str:
+    """Cut out the middle: long labels tend to differ at their ends."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

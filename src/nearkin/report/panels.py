@@ -18,6 +18,7 @@ _MOST_IN_HEAT_MAP = 30
 _MOST_DOTS = 2000
 _MOST_WEIGHTS = 12
 _LONGEST_TICK = 10
+_WIDEST_HEADING = 32
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def answers(portrait: Portrait) -> Chart | Matrix:
     classes = np.sort(largest(outcomes, _MOST_IN_HEAT_MAP))
     counts = diagnostics.confusion(outcomes, classes)
     if len(labels) <= _MOST_IN_TABLE:
-        return Matrix(labels, counts.tolist(), sum(_width(label) + 2 for label in labels) > 36)
+        return Matrix(labels, counts.tolist(), numbers_classes(outcomes))
     caption = "The darker a square, the more of that row's class got that column's answer."
     names = [labels[code] for code in classes]
     if numbers_classes(outcomes):
@@ -71,9 +72,11 @@ def answers(portrait: Portrait) -> Chart | Matrix:
 
 
 def numbers_classes(outcomes: ClassOutcomes) -> bool:
-    """Whether the labels are too long to write along the heat map."""
-    labels = outcomes.labels
-    return len(labels) > _MOST_IN_TABLE and max(map(_width, labels)) > _LONGEST_TICK
+    """Whether the labels are too long to write along the confusion matrix."""
+    widths = [_width(label) for label in outcomes.labels]
+    if len(widths) <= _MOST_IN_TABLE:
+        return sum(width + 2 for width in widths) > _WIDEST_HEADING
+    return max(widths) > _LONGEST_TICK
 
 
 def largest(outcomes: ClassOutcomes, most: int = _MOST_IN_HEAT_MAP) -> Codes:

@@ -42,7 +42,10 @@ def calibrate(predicted: Floats, happened: Flags | Floats) -> Bins:
     bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
     sizes = np.bincount(bins)
     observed = np.bincount(bins, happened) / sizes
-    spread = np.sqrt(np.bincount(bins, (happened - observed[bins]) ** 2) / sizes)
+    squares = np.bincount(bins, (happened - observed[bins]) ** 2)
+    if happened.dtype == bool:
+        squares = np.maximum(squares, 1)  # A bin with no miss in it is not thereby certain.
+    spread = np.sqrt(squares / sizes)
     return Bins(np.bincount(bins, predicted) / sizes, observed, 1.96 * spread / np.sqrt(sizes))
 
 
