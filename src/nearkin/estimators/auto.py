@@ -1,0 +1,249 @@
+"""The self-tuning estimators."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+
+from nearkin.estimators import auto_inputs
+from nearkin.estimators.auto_model import HeldOut, Model, Poll
+from nearkin.estimators.auto_options import check_options
+from nearkin.estimators.auto_tuning import tune
+from nearkin.estimators.explain import Explanation, describe, explanations, importances
+from nearkin.scoring.twins import Twins
+from nearkin.threads import thread_count
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Details:
+    """All that one search tells about each query.
+
+    `far` marks rows that lie far from everything stored, and `seen` those with exactly a stored
+    row's values. Classes come with `probabilities`, and numbers with `low` and `high`.
+    """
+
+    predictions: NDArray
+    far: NDArray[np.bool_]
+    seen: NDArray[np.bool_]
+    probabilities: Floats | None = None
+    low: Floats | None = None
+    high: Floats | None = None
+
+
+class _AutoKNN(BaseEstimator):
+    _fitted: Model
+
+    def __init__(
+        self,
+        *,
+        scoring: str | None = None,
+        n_neighbors: int | None = None,
+        metric: str | None = None,
+        rule: str | None = None,
+        features: Any = None,
+        simple: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.scoring = scoring
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.rule = rule
+        self.features = features
+        self.simple = simple
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        times: Any = None,
+        ids: Any = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Self:
+        """Tune on the rows and store them.
+
+        `X` is a frame, an array or a sparse matrix. `groups`, `times` and `ids` have a value for
+        each row: a group stays on one side of every split, tuning and `score_` use rows later
+        than those trained on, and `explain` shows the IDs. `progress` is told the fraction done.
+        """
+        classify = isinstance(self, ClassifierMixin)
+        options = check_options(self.get_params(deep=False), classify)
+        threads = thread_count(self.n_jobs)
+        training = auto_inputs.read(X, y, classify, groups, times, ids)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self._fitted = tune(training, options, seed, threads, progress or (lambda _: None))
+        return self
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """Return the stored rows and weights behind each row's answer."""
+        return [each for poll in self._polls(X) for each in explanations(self._model, poll)]
+
+    def embed(self, X: Any) -> Any:
+        """Return the rows as points in the main space, the one with most weight in the blend."""
+        return self._model.members[0].space.points(self._cells(X))
+
+    @property
+    def score_(self) -> float:
+        """Accuracy or R² on rows that had no say in the spaces or the blend that predicted them."""
+        return self._model.assessment.score
+
+    @property
+    def held_out_(self) -> HeldOut:
+        """The predictions behind `score_`."""
+        return self._model.assessment.held_out
+
+    @property
+    def k_scores_(self) -> tuple[NDArray[np.intp], Floats]:
+        """Values of k, and the held-out score of a majority vote in the main space at each."""
+        return self._model.assessment.ks, self._model.assessment.k_scores
+
+    @property
+    def simple_cost_(self) -> float | None:
+        """With `simple=True`, how much higher the full blend's `score_` is."""
+        return self._model.assessment.simple_cost
+
+    @property
+    def twins_(self) -> Twins:
+        """The training rows that share their values, and how they were treated."""
+        return self._model.twins
+
+    @property
+    def description_(self) -> str:
+        """The blend, in a few words."""
+        return describe(self._model)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each input column's share of the distance, in the order of `feature_names_in_`."""
+        return importances(self._model)
+
+    @property
+    def feature_kinds_(self) -> list[str]:
+        """Whether each input column is a "number", a "category" or a "date"."""
+        return self._model.columns.kinds()
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of the columns, if they had any."""
+        if self._model.columns.names is None:
+            raise AttributeError("The model was fitted on columns that have no names.")
+        return self._model.columns.names
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of input columns."""
+        return self._model.columns.count
+
+    @property
+    def n_samples_fit_(self) -> int:
+        """The number of stored rows."""
+        return len(self._model.answers)
+
+    @property
+    def _model(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._fitted
+
+    def _cells(self, X: Any) -> Any:
+        return self._model.columns.cells(X, type(self).__name__)
+
+    def _polls(self, X: Any) -> Iterator[Poll]:
+        return self._model.polls(self._cells(X), thread_count(self.n_jobs))
+
+    def _collect(self, X: Any, *readings: Callable[[Poll], NDArray]) -> list[NDArray]:
+        batches = [[read(poll) for read in readings] for poll in self._polls(X)]
+        return [np.concatenate(parts) for parts in zip(*batches, strict=True)]
+
+    def _seen(self, poll: Poll) -> NDArray[np.bool_]:
+        return self._model.has_seen(poll.cells)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fitted" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+class AutoKNNClassifier(ClassifierMixin, _AutoKNN):
+    """A nearest-neighbour classifier that learns its own distance, k and vote.
+
+    Every raw score is a weighted sum of stored rows' answers. No argument is needed.
+
+    Parameters
+    ----------
+    scoring : "accuracy" (the default), "balanced_accuracy", "f1", "f1_macro", "log_loss", "brier"
+        What the probabilities are tuned for.
+    n_neighbors, metric, rule : optional
+        Pin k; "euclidean", "manhattan", "chebyshev" or "cosine"; a vote's name or "local".
+    features : str or transformer, optional
+        A method that weights or selects the columns, in place of learning by gradient.
+    simple : bool
+        Use one space and one vote. `simple_cost_` says what that costs.
+    n_jobs : int, optional
+        Threads; all cores by default. The model does not depend on it.
+    random_state : int or None
+        Seeds the folds and the learning.
+    """
+
+    @property
+    def classes_(self) -> NDArray:
+        """The labels, sorted."""
+        assert self._model.classes is not None
+        return self._model.classes
+
+    def predict(self, X: Any) -> NDArray:
+        """Return each row's likeliest class."""
+        model = self._model
+        return self.classes_[self._collect(X, lambda p: model.probabilities(p).argmax(axis=1))[0]]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return calibrated probabilities, a column for each of `classes_`."""
+        return self._collect(X, self._model.probabilities)[0]
+
+    def predict_details(self, X: Any) -> Details:
+        """Return predictions, probabilities and flags from one search."""
+        model = self._model
+        chances, far, seen = self._collect(X, model.probabilities, model.is_far, self._seen)
+        return Details(self.classes_[chances.argmax(axis=1)], far, seen, probabilities=chances)
+
+
+class AutoKNNRegressor(RegressorMixin, _AutoKNN):
+    """A nearest-neighbour regressor that learns its own distance, k and vote.
+
+    Every prediction is a weighted sum of stored rows' targets. The parameters are those of
+    `AutoKNNClassifier`, but `scoring` is "r2" or "rmse", which rank models alike.
+    """
+
+    def predict(self, X: Any) -> Floats:
+        """Return each row's predicted number."""
+        return self._collect(X, _value)[0]
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+        """Return (low, high), which hold a new row's target with about the chance `level`."""
+        values, reach = self._collect(X, _value, lambda poll: self._model.reach(poll, level))
+        return values - reach, values + reach
+
+    def predict_details(self, X: Any, level: float = 0.9) -> Details:
+        """Return predictions, intervals and flags from one search."""
+        model = self._model
+        values, reach, far, seen = self._collect(
+            X, _value, lambda poll: model.reach(poll, level), model.is_far, self._seen
+        )
+        return Details(values, far, seen, low=values - reach, high=values + reach)
+
+
+def _value(poll: Poll) -> Floats:
+    return poll.scores[:, 0]

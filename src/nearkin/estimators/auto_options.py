@@ -1,0 +1,72 @@
+"""What the user pinned, and the spaces and rules that are left to try."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nearkin.errors import InputError
+from nearkin.features.chosen import check_method
+from nearkin.rules.local import LocalFit, Rule, Vote
+from nearkin.rules.votes import VOTES
+from nearkin.scoring.scores import CLASS_SCORES, NUMBER_SCORES, SCIKIT_LEARN_NAMES
+
+METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")
+RULES = (*VOTES, "local")
+KS = (1, 2, 3, 5, 8, 12, 20, 40)
+LOCAL_K = 40
+MOST_LOCAL_K = 256
+FITS = ((1, 3.0, 0.01), (1, 3.0, 0.2), (2, 1.2, 0.03), (2, 1.2, 0.4))  # Power, width, ridge.
+
+
+@dataclass(frozen=True)
+class Options:
+    """The estimator's parameters, checked."""
+
+    scoring: str
+    k: int | None
+    metric: str | None
+    rule: str | None
+    features: Any
+    simple: bool
+
+    def rules(self, rows: int, metric: str, is_sparse: bool) -> list[Rule]:
+        """Return the rules to try among `rows` stored rows."""
+        ks = [self.k] if self.k else sorted({min(k, rows) for k in KS})
+        names = [self.rule] if self.rule else ["triangular", "inverse"]
+        if self.k and not self.rule:
+            names.insert(0, "majority")
+        votes: list[Rule] = [Vote(name, k) for name in names if name != "local" for k in ks]
+        can_fit = metric != "chebyshev" and not is_sparse
+        if self.rule == "local" and not can_fit:
+            raise InputError(
+                "The local rule needs dense rows and a metric other than chebyshev. "
+                "Choose another rule."
+            )
+        if self.rule == "local" or (can_fit and not self.rule and not self.k):
+            return votes + [LocalFit(self.k or min(LOCAL_K, rows), *fit) for fit in FITS]
+        return votes
+
+
+def check_options(parameters: dict[str, Any], classify: bool) -> Options:
+    """Return the options, or raise an error that lists the choices."""
+    scores = list(CLASS_SCORES if classify else NUMBER_SCORES)
+    scoring = parameters["scoring"] or scores[0]
+    scoring = SCIKIT_LEARN_NAMES.get(scoring, scoring) if isinstance(scoring, str) else scoring
+    metric, rule, k = parameters["metric"], parameters["rule"], parameters["n_neighbors"]
+    named = [("scoring", scoring, scores), ("metric", metric, METRICS), ("rule", rule, RULES)]
+    for option, value, choices in named:
+        if value is not None and not (isinstance(value, str) and value in choices):
+            raise InputError(
+                f"There is no {option} {value!r} here. Choose from {', '.join(choices)}."
+            )
+    if k is not None and (not isinstance(k, int | np.integer) or isinstance(k, bool) or k < 1):
+        raise InputError(f"The number of neighbours is {k!r}. Pass a whole number from 1 up.")
+    if rule == "local" and (parameters["simple"] or (k or 0) > MOST_LOCAL_K):
+        raise InputError(
+            f"The local rule is not a simple vote, and takes at most {MOST_LOCAL_K} neighbours. "
+            "Choose another rule."
+        )
+    k = None if k is None else int(k)
+    features = check_method(parameters["features"])
+    return Options(scoring, k, metric, rule, features, bool(parameters["simple"]))

@@ -1,0 +1,238 @@
+"""The stored rows and weights behind each answer, and the columns that a model goes by."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from nearkin.estimators.auto_model import Ballot, Model, Poll
+from nearkin.rules.local import LocalFit, Rule
+
+Floats = NDArray[np.float64]
+
+SHOWN_ROWS, SHOWN_COLUMNS = 5, 3
+_SAMPLED_CELLS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Neighbor:
+    """A stored row as the user gave it. `near_on` names the columns that make it near."""
+
+    row: int
+    id: Any
+    weight: float
+    answer: Any
+    values: dict[str, Any]
+    near_on: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TieGroup:
+    """`count` rows at one distance, too many to list, that share `weight` equally.
+
+    `answer` is their share of each class, or their mean target.
+    """
+
+    count: int
+    distance: float
+    weight: float
+    answer: Any
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why one query got its answer.
+
+    `rows`, `weights` and `answers` list every stored row with a say, the weightiest first. With
+    the `ties`, they add up to `scores`: each class's raw score, or the predicted number.
+    `neighbors` describes the first five in full.
+    """
+
+    prediction: Any
+    confidence: float | None
+    scores: Any
+    rows: NDArray[np.intp]
+    weights: Floats
+    answers: NDArray
+    ties: tuple[TieGroup, ...]
+    neighbors: tuple[Neighbor, ...]
+    far: bool
+    sentence: str
+
+    @property
+    def weight_left(self) -> float:
+        """The weight of the rows that are neither among `neighbors` nor in a tie group."""
+        return float(self.weights[len(self.neighbors) :].sum())
+
+    def __str__(self) -> str:
+        lines = [self.sentence]
+        for each in self.neighbors:
+            name = f"row {each.row}" + ("" if each.id is None else f" ({each.id})")
+            near = ", ".join(f"{c} = {_shown(each.values.get(c, 0))}" for c in each.near_on)
+            line = f"{each.weight:7.1%}  {name}: {_shown(each.answer)}"
+            lines.append(f"{line}; near on {near}" if near else line)
+        lines += [
+            f"{tie.weight:7.1%}  {tie.count:,} rows that are equally near" for tie in self.ties
+        ]
+        if others := len(self.rows) - len(self.neighbors):
+            lines.append(f"{self.weight_left:7.1%}  {others} other row{'s' * (others > 1)}")
+        # The user's text must not steer a terminal.
+        return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", line) for line in lines)
+
+
+def _shown(value: Any) -> str:
+    return (
+        "missing" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    )
+
+
+def explanations(model: Model, poll: Poll) -> Iterator[Explanation]:
+    """Explain each query of a poll."""
+    chances = None if model.classes is None else model.probabilities(poll)
+    far, usual = model.is_far(poll), _usual_gaps(model)
+    for query, scores in enumerate(poll.scores):
+        rows, weights, ties = _weights(model, poll.ballots, query)
+        answers = (
+            model.answers[rows] if model.classes is None else model.classes[model.answers[rows]]
+        )
+        shown = rows[:SHOWN_ROWS]
+        neighbors = tuple(
+            Neighbor(
+                int(row),
+                None if model.ids is None else model.ids[[row]].tolist()[0],
+                float(weight),
+                answer,
+                model.columns.values(model.cells, row),
+                near_on,
+            )
+            for row, weight, answer, near_on in zip(
+                shown,
+                weights,
+                answers.tolist(),
+                _near_on(model, poll.cells[[query]], shown, usual),
+                strict=False,
+            )
+        )
+        voters = len(rows) + max((tie.count for tie in ties), default=0)
+        among = f"{voters:,} similar stored row{'s' * (voters > 1)}"
+        if chances is None or model.classes is None:
+            prediction, confidence, scores = float(scores[0]), None, float(scores[0])
+            sentence = f"Predicted {_shown(prediction)}, the weighted mean of {among}."
+        else:
+            best = int(chances[query].argmax())
+            prediction, confidence = model.classes[[best]].tolist()[0], float(chances[query, best])
+            sentence = (
+                f"Predicted {prediction} with probability {confidence:.0%}: "
+                f"it has {scores[best]:.0%} of the weight of {among}."
+            )
+        if far[query]:
+            sentence = f"{sentence[:-1]}, but this row lies far from all of them."
+        yield Explanation(
+            prediction,
+            confidence,
+            scores,
+            rows,
+            weights,
+            answers,
+            ties,
+            neighbors,
+            bool(far[query]),
+            sentence,
+        )
+
+
+def _weights(
+    model: Model, ballots: list[Ballot], query: int
+) -> tuple[NDArray[np.intp], Floats, tuple[TieGroup, ...]]:
+    rows, weights, ties = [], [], []
+    for ballot in ballots:
+        found, own = ballot.found, ballot.weights[query].copy()
+        for tie in np.flatnonzero(found.crowded == query):
+            tied = found.distances[query] == found.distances[query, -1]
+            count, weight = int(found.tie_counts[tie]), float(own[tied].sum())
+            own[tied] = weight / count if count == tied.sum() else 0
+            if weight and count > tied.sum():
+                answer = (
+                    found.tie_answers[tie]
+                    if model.classes is not None
+                    else float(found.tie_answers[tie, 0])
+                )
+                ties.append(TieGroup(count, float(found.distances[query, -1]), weight, answer))
+        rows.append(found.rows[query])
+        weights.append(own)
+    distinct, places = np.unique(np.concatenate(rows), return_inverse=True)
+    sums = np.bincount(places, np.concatenate(weights))
+    order = np.argsort(-np.abs(sums), kind="stable")[: np.count_nonzero(sums)]
+    return model.counted[distinct[order]], sums[order].astype(float), tuple(ties)
+
+
+def _sample(model: Model) -> Any:
+    wanted = 2000 if model.columns.is_sparse else max(_SAMPLED_CELLS // model.columns.count, 200)
+    return model.cells[:: -(-len(model.answers) // min(wanted, 2000))]
+
+
+def _usual_gaps(model: Model) -> tuple[Floats, Floats] | None:
+    """Return the mean and variance of each axis of the main space."""
+    if model.columns.is_sparse:
+        return None
+    points = model.members[0].space.by_column(_sample(model))[1]
+    return points.mean(axis=0), points.var(axis=0)
+
+
+def _near_on(
+    model: Model, query: Any, rows: NDArray[np.intp], usual: tuple[Floats, Floats] | None
+) -> list[tuple[str, ...]]:
+    """Name the columns in which each row is nearer the query, by most, than stored rows are."""
+    if usual is None:
+        savings = model.cells[rows].multiply(query).toarray()
+    else:
+        space, (mean, variance) = model.members[0].space, usual
+        (columns, points), (_, at) = space.by_column(model.cells[rows]), space.by_column(query)
+        by_axis = (at - mean) ** 2 + variance - (at - points) ** 2
+        savings = [np.bincount(columns, each, model.columns.count) for each in by_axis]
+    best = [np.argsort(-saved, kind="stable")[:SHOWN_COLUMNS] for saved in savings]
+    return [
+        tuple(model.columns.name(column) for column in columns if saved[column] > 0)
+        for columns, saved in zip(best, savings, strict=True)
+    ]
+
+
+def importances(model: Model) -> Floats:
+    """Return each column's share of the spread of the stored rows, over the blend's spaces."""
+    total, sample = np.zeros(model.columns.count), _sample(model)
+    for member in model.members:
+        columns, points = member.space.by_column(sample)
+        if sparse.issparse(points):
+            variances = np.asarray(points.power(2).mean(axis=0) - np.square(points.mean(axis=0)))[0]
+        else:
+            variances = points.var(axis=0)
+        spreads = np.sqrt(np.bincount(columns, variances.clip(0), len(total)))
+        total += sum(member.shares) * spreads / (spreads.sum() or 1)
+    return total / (total.sum() or 1)
+
+
+def describe(model: Model) -> str:
+    """Say in a few words what the blend is."""
+    phrases = []
+    for member in model.members:
+        rule = member.rules[int(np.argmax(member.shares))]
+        mostly = "mostly " if len(member.rules) > 1 else ""
+        share = f"{sum(member.shares):.0%} " if len(model.members) > 1 else ""
+        space = f"{member.space.description} ({member.space.metric.name})"
+        phrases.append(f"{share}{space}, {mostly}{_rule_words(rule)}")
+    return "; ".join(phrases)
+
+
+def _rule_words(rule: Rule) -> str:
+    if isinstance(rule, LocalFit):
+        return f"a local fit on {rule.k} rows"
+    name = rule.name.replace("_", "-")
+    return (
+        "the nearest row"
+        if rule.k == 1
+        else f"{'an' if name[0] == 'i' else 'a'} {name} vote of {rule.k} rows"
+    )

@@ -1,0 +1,290 @@
+"""Frames, arrays and sparse matrices as cells: one float for each value, NaN where it is missing.
+
+A category's cell is its level's number, or -1 for a level that training never saw. A date's cell is
+seconds since 1970.
+"""
+
+import datetime as dt
+import numbers
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import check_array
+
+from nearkin.errors import InputError
+from nearkin.stored import stored
+
+Cells = Any  # A C-ordered float32 or float64 array, or a CSR matrix.
+
+_LARGEST = 1e150  # Squares of anything larger overflow.
+_DENSE_COLUMNS = 256  # A sparse matrix this narrow is an ordinary table.
+_EPOCH = dt.datetime(1970, 1, 1)
+_TRUTH = {"True": ("true", "TRUE", "1"), "False": ("false", "FALSE", "0")}
+
+
+@stored("auto.categories")
+@dataclass(frozen=True)
+class Categories:
+    """The levels of one nominal column, as text, in the order of their numbers."""
+
+    column: int
+    levels: NDArray[np.object_]
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        known = {level: number for number, level in enumerate(self.levels)}
+        if known.keys() <= _TRUTH.keys():
+            known |= {other: known[level] for level in known for other in _TRUTH[level]}
+        return known
+
+    def cells(self, texts: list[str | None]) -> list[float]:
+        """Return the cell of each text."""
+        known = self._numbers
+        return [np.nan if text is None else known.get(text, -1) for text in texts]
+
+
+@stored("auto.columns")
+@dataclass(frozen=True)
+class Columns:
+    """The columns that a model was trained on. Those not listed as otherwise hold numbers."""
+
+    count: int
+    names: NDArray[np.object_] | None
+    categories: tuple[Categories, ...]
+    dates: tuple[int, ...]
+    is_sparse: bool
+
+    def name(self, column: int) -> str:
+        """Return the column's own name, or x0, x1 and so on."""
+        return f"x{column}" if self.names is None else str(self.names[column])
+
+    def kinds(self) -> list[str]:
+        """Return "number", "category" or "date" for each column."""
+        special = {each.column: "category" for each in self.categories}
+        special |= dict.fromkeys(self.dates, "date")
+        return [special.get(column, "number") for column in range(self.count)]
+
+    def cells(self, X: Any, owner: str) -> Cells:
+        """Read queries as the training rows were read: by name where both have names."""
+        source = _open(X, fewest_rows=0)
+        names = _names(source)
+        if self.names is not None and names is not None:
+            source = _pick(source, names, list(self.names))
+        elif source.shape[1] != self.count:
+            raise InputError(
+                f"X has {source.shape[1]} features, but {owner} is expecting {self.count} "
+                "features as input. Pass the columns that it was trained on."
+            )
+        if sparse.issparse(source):
+            if self.is_sparse:
+                return _checked(source, self)
+            source = source.toarray()
+        cells = _read(source, self, dict(_irregular(source, self.kinds())), copy=False)
+        return _checked(sparse.csr_matrix(cells), self) if self.is_sparse else cells
+
+    def values(self, cells: Cells, row: int) -> dict[str, Any]:
+        """Return a row as the user gave it, with None where missing. Sparse rows omit zeros."""
+        if sparse.issparse(cells):
+            line = cells[[row]]
+            return {self.name(c): float(v) for c, v in zip(line.indices, line.data, strict=True)}
+        # Going through text drops the false digits that widening a float32 would add.
+        shown: list[Any] = [None if np.isnan(cell) else float(str(cell)) for cell in cells[row]]
+        for each in self.categories:
+            if (cell := shown[each.column]) is not None:
+                shown[each.column] = each.levels[int(cell)] if cell >= 0 else "(new)"
+        for column in self.dates:
+            if shown[column] is not None:
+                shown[column] = _EPOCH + dt.timedelta(seconds=shown[column])
+        return {self.name(column): value for column, value in enumerate(shown)}
+
+
+def read_training(X: Any) -> tuple[Columns, Cells]:
+    """Find the kind of each column, and return cells that share no memory with `X`."""
+    source = _open(X, fewest_rows=1)
+    if sparse.issparse(source):
+        if source.shape[1] > _DENSE_COLUMNS:
+            columns = Columns(source.shape[1], None, (), (), is_sparse=True)
+            return columns, _checked(source, columns)
+        source = source.toarray()
+    irregular = dict(_irregular(source, None))
+    categories, dates = [], []
+    for column, (values, is_nominal) in irregular.items():
+        kind = "category" if is_nominal else _kind(values, text_may_count=not _is_frame(source))
+        if kind == "category":
+            levels = sorted({text for text in _texts(values) if text is not None})
+            categories.append(Categories(column, np.array(levels, dtype=object)))
+        elif kind == "date":
+            dates.append(column)
+    names = _names(source)
+    named = None if names is None else np.array(names, dtype=object)
+    columns = Columns(source.shape[1], named, tuple(categories), tuple(dates), is_sparse=False)
+    return columns, _read(source, columns, irregular, copy=True)
+
+
+def _is_frame(source: Any) -> bool:
+    return isinstance(source, nw.DataFrame)
+
+
+def _open(X: Any, fewest_rows: int) -> Any:
+    try:
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        raise InputError("Two columns have the same name. Rename one of them.") from None
+    if _is_frame(frame):
+        if frame.shape[0] < fewest_rows or not frame.shape[1]:
+            raise InputError(f"The table has shape {frame.shape}. Pass some rows and columns.")
+        return frame
+    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+        X = np.array(X, dtype=object)  # NumPy would turn the numbers beside text into text.
+    if np.ma.isMaskedArray(X):
+        X = np.ma.filled(X.astype(float if X.dtype.kind in "biuf" else object), np.nan)
+    return check_array(
+        X, accept_sparse="csr", dtype=None, ensure_all_finite=False, ensure_min_samples=fewest_rows
+    )
+
+
+def _names(source: Any) -> list[str] | None:
+    names: list[Any] = source.columns if _is_frame(source) else [None]
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def _pick(frame: Any, names: list[str], wanted: list[str]) -> Any:
+    if names == wanted:
+        return frame
+    present = set(names)
+    if absent := [name for name in wanted if name not in present]:
+        listed = ", ".join(map(repr, absent[:5])) + (" and more" if len(absent) > 5 else "")
+        raise InputError(f"The model needs {listed}, which the rows lack. Add what is missing.")
+    return frame[:, wanted]
+
+
+def _irregular(source: Any, kinds: list[str] | None) -> Iterator[tuple[int, tuple[Any, bool]]]:
+    """Yield each column that is not plain numbers: its values, and whether it must be nominal."""
+    if not _is_frame(source):
+        for column in range(source.shape[1]) if source.dtype.kind not in "biuf" or kinds else ():
+            if source.dtype.kind not in "biuf" or (kinds and kinds[column] != "number"):
+                yield column, (source[:, column], False)
+        return
+    for column, (name, dtype) in enumerate(source.schema.items()):
+        if dtype.is_numeric() and (kinds is None or kinds[column] == "number"):
+            continue
+        series = source.get_column(name)
+        if dtype == nw.Datetime and dtype.time_zone:
+            series = series.dt.replace_time_zone(None)  # Daily habits follow the local clock.
+        is_time = dtype in (nw.Datetime, nw.Date, nw.Duration)
+        values = series.to_numpy() if is_time else np.fromiter(series.to_list(), object)
+        yield column, (values, dtype in (nw.Categorical, nw.Enum, nw.Boolean))
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN or a frame library's own empty cell."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas.NA refuses to be true or false.
+        return True
+
+
+def _kind(values: NDArray[Any], text_may_count: bool) -> str:
+    if values.dtype.kind in "Mm":
+        return "date" if values.dtype.kind == "M" else "number"
+    if text_may_count and values.dtype.kind in "US":
+        try:
+            values.astype(float)
+        except ValueError:
+            return "category"
+        return "number"
+    kinds = set(map(type, values))
+    if str not in kinds:
+        kinds = {type(value) for value in values if not is_missing(value)}
+    if kinds and all(issubclass(kind, dt.date | np.datetime64) for kind in kinds):
+        return "date"
+    counts = all(issubclass(kind, numbers.Real | Decimal) and kind is not bool for kind in kinds)
+    return "number" if counts else "category"
+
+
+def _text(value: Any) -> str | None:
+    if is_missing(value):
+        return None
+    # pandas turns whole numbers into floats as soon as one is missing.
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if is_whole else value)
+
+
+def _texts(values: NDArray[Any]) -> list[str | None]:
+    return [value if type(value) is str else _text(value) for value in values]
+
+
+def _seconds(values: NDArray[Any]) -> NDArray[np.float64]:
+    if values.dtype.kind not in "Mm":
+        present = [None if is_missing(value) else value for value in values]
+        if any(isinstance(value, numbers.Real) for value in present):
+            raise ValueError("it holds plain numbers")
+        values = np.array(present, dtype="datetime64[us]")
+    if values.dtype.kind == "M":
+        values = values.astype("datetime64[us]") - np.datetime64(0, "us")
+    return values / np.timedelta64(1, "s")
+
+
+def _numbers(values: NDArray[Any]) -> Any:
+    if values.dtype.kind == "m":
+        return _seconds(values)
+    return [np.nan if is_missing(value) else float(value) for value in values]
+
+
+def _read(source: Any, columns: Columns, irregular: dict[int, Any], copy: bool) -> Cells:
+    if not irregular:
+        table = source.to_numpy() if _is_frame(source) else source
+        if table.dtype.kind in "biuf":
+            dtype = np.float32 if np.can_cast(table.dtype, np.float32) else np.float64
+            return _checked(np.array(table, dtype, order="C", copy=copy or None), columns)
+    cells = np.empty(source.shape)
+    if plain := [column for column in range(columns.count) if column not in irregular]:
+        part = source[:, plain]
+        cells[:, plain] = (
+            part.select(nw.all().cast(nw.Float64)).to_numpy() if _needs_cast(part) else part
+        )
+    categories = {each.column: each for each in columns.categories}
+    for column, (values, _) in irregular.items():
+        try:
+            if column in categories:
+                cells[:, column] = categories[column].cells(_texts(values))
+            else:
+                cells[:, column] = (_seconds if column in columns.dates else _numbers)(values)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"Column {columns.name(column)!r} held {columns.kinds()[column]}s in training, "
+                f"but cannot be read so here ({error}). Correct it, or leave such cells empty."
+            ) from None
+    return _checked(cells, columns)
+
+
+def _needs_cast(part: Any) -> bool:
+    """Nullable and decimal columns come out of a frame as objects."""
+    return _is_frame(part) and part.head(1).to_numpy().dtype == object
+
+
+def _checked(cells: Cells, columns: Columns) -> Cells:
+    """Refuse what has no distance. A sparse matrix comes back as a tidy copy."""
+    if sparse.issparse(cells):
+        cells = sparse.csr_matrix(cells, dtype=np.result_type(cells.dtype, np.float32), copy=True)
+        cells.sum_duplicates()
+        cells.data[np.isnan(cells.data)] = 0
+        cells.eliminate_zeros()
+    values = cells.data if sparse.issparse(cells) else cells.ravel()
+    if values.size:
+        for value in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
+            if abs(value) > _LARGEST:
+                place = int(np.argmax(values == value))
+                column = cells.indices[place] if sparse.issparse(cells) else place % columns.count
+                raise InputError(
+                    f"Column {columns.name(column)!r} holds {value}, which is infinite or too "
+                    "large to measure. Correct it, or leave such cells empty."
+                )
+    return cells

@@ -1,0 +1,79 @@
+"""Numbers worked out from a column: where a date falls in a cycle, and a level's mean answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.features.examples import PARTS, Examples
+from nearkin.stored import stored
+
+COMMON_LEVELS = 24  # Levels with an axis of their own. A column with more gets mean answers too.
+_MEAN_CLASSES = 8
+_PRIOR_ROWS = 5  # A level's mean is drawn to the overall mean as if by this many rows.
+_DAY = 86_400.0
+
+
+@stored("auto.cycle")
+@dataclass(frozen=True)
+class Cycle:
+    """A date's place in a day, week or year, and a wave that joins the cycle's two ends."""
+
+    column: int
+    seconds: float
+
+    def numbers(self, cells: NDArray[np.float64], parts: NDArray[np.uint8] | None) -> NDArray:
+        """Return two numbers for each cell."""
+        phase = (cells + 3 * _DAY) % self.seconds / self.seconds  # Weeks then start on Monday.
+        return np.column_stack([phase, np.abs(phase - 0.5)])
+
+
+@stored("auto.level_means")
+@dataclass(frozen=True)
+class LevelMeans:
+    """How far each level's mean answer lies from the overall mean: means[part, level, output].
+
+    A stored row takes the means of the other parts, so its own answer never places it. A query
+    takes the last table, from all parts. The last level is the unknown one, and is 0.
+    """
+
+    column: int
+    means: NDArray[np.float32]
+
+    def numbers(self, cells: NDArray[np.float64], parts: NDArray[np.uint8] | None) -> NDArray:
+        """Return the means of each cell's level."""
+        levels = np.where(np.isnan(cells), -2, cells).astype(np.intp)
+        return self.means[-1 if parts is None else parts, levels]
+
+
+def derive(examples: Examples) -> tuple[Cycle | LevelMeans, ...]:
+    """Return what is worth working out from the examples' dates and many-levelled columns."""
+    found: list[Cycle | LevelMeans] = []
+    for column in examples.columns.dates:
+        seconds = examples.cells[:, column]
+        span = np.fmax.reduce(seconds) - np.fmin.reduce(seconds)
+        periods = (_DAY, 7 * _DAY, 365.2425 * _DAY)
+        found += [Cycle(column, period) for period in periods if span > period]
+    return tuple(found) + tuple(
+        _level_means(examples, each.column, len(each.levels) + 2)
+        for each in examples.columns.categories
+        if len(each.levels) > COMMON_LEVELS
+    )
+
+
+def _level_means(examples: Examples, column: int, count: int) -> LevelMeans:
+    cells = examples.cells[:, column]
+    levels = np.where(np.isnan(cells), count - 2, cells).astype(np.intp)
+    places = examples.parts.astype(np.intp) * count + levels
+
+    def outside_each_part(amounts: NDArray | None) -> NDArray:
+        inside = np.bincount(places, amounts, (PARTS + 1) * count).reshape(PARTS + 1, count)
+        return inside.sum(axis=0) - inside
+
+    rows = outside_each_part(None)
+    means = []
+    for output in examples.outputs(_MEAN_CLASSES).T:
+        sums = outside_each_part(output)
+        overall = sums.sum(axis=1, keepdims=True) / rows.sum(axis=1, keepdims=True).clip(1)
+        means.append((sums - rows * overall) / (rows + _PRIOR_ROWS))
+    return LevelMeans(column, np.stack(means, axis=-1).astype(np.float32))

@@ -1,0 +1,47 @@
+"""The labelled rows from which a space is learned."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.features.columns import Cells, Columns
+
+PARTS = 5
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Cells with their answers: class numbers, or targets when `classes` is 0.
+
+    Rows of one group may not vouch for each other. `parts` deals the groups into PARTS lots.
+    """
+
+    columns: Columns
+    cells: Cells
+    answers: NDArray
+    classes: int
+    groups: NDArray[np.intp]
+    parts: NDArray[np.uint8]
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    def take(self, rows: NDArray[np.intp]) -> "Examples":
+        """Return these rows alone."""
+        return replace(
+            self,
+            cells=self.cells[rows],
+            answers=self.answers[rows],
+            groups=self.groups[rows],
+            parts=self.parts[rows],
+        )
+
+    def outputs(self, most_classes: int) -> NDArray[np.float64]:
+        """Return standardised targets, or a 0/1 column for each of the commonest classes."""
+        if not self.classes:
+            centred = self.answers - self.answers.mean()
+            return (centred / (centred.std() or 1))[:, None]
+        commonest = np.argsort(-np.bincount(self.answers), kind="stable")
+        kept = commonest[: 1 if self.classes == 2 else most_classes]
+        return (self.answers[:, None] == kept).astype(np.float64)

@@ -1,0 +1,70 @@
+"""A space: where rows lie, and how the distance between them is measured."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from nearkin.features.axes import Axes, Points
+from nearkin.features.columns import Cells
+from nearkin.kernels.lanes import padded
+from nearkin.kernels.projection import multiply
+from nearkin.metrics import Metric
+from nearkin.stored import stored
+
+_CELLS_AT_ONCE = 1 << 21
+
+
+@stored("auto.space")
+@dataclass(frozen=True)
+class Space:
+    """Cells go onto `axes` and then through `matrix`. With neither, the cells are the points."""
+
+    description: str
+    metric: Metric
+    axes: Axes | None = None
+    matrix: Points | None = None
+
+    def points(self, cells: Cells, parts: NDArray[np.uint8] | None = None) -> Any:
+        """Place rows in the space. Stored rows come with their `parts`, and queries without."""
+        if self.axes is None:
+            return (
+                cells
+                if sparse.issparse(cells)
+                else np.nan_to_num(cells)
+                if np.isnan(cells.sum())
+                else cells
+            )
+        if self.matrix is None:
+            return self.axes.points(cells, parts)
+        if len(self.matrix) != len(self.axes):
+            raise ValueError("The model's matrix does not fit its axes. Fit it again.")
+        out = np.empty((len(cells), self.matrix.shape[1]), np.float32)
+        span = max(1, _CELLS_AT_ONCE // len(self.axes))
+        for start in range(0, len(cells), span):
+            rows = slice(start, start + span)
+            block = self.axes.points(cells[rows], None if parts is None else parts[rows])
+            product = np.empty((len(block), self._padded_matrix.shape[1]), np.float32)
+            multiply(block, self._padded_matrix, product)
+            out[rows] = product[:, : out.shape[1]]
+        return out
+
+    @cached_property
+    def _padded_matrix(self) -> Points:
+        assert self.matrix is not None
+        inputs, outputs = self.matrix.shape
+        matrix = np.zeros((inputs, padded(outputs)), np.float32)
+        matrix[:, :outputs] = self.matrix
+        return matrix
+
+    def by_column(self, cells: Cells) -> tuple[NDArray[np.intp], Any]:
+        """Return each axis's column, and the rows on the axes, stretched as the matrix would."""
+        if self.axes is None:
+            points = self.points(cells)
+            return np.arange(cells.shape[1]), points
+        points = self.axes.points(cells).astype(np.float64)
+        lengths = 1 if self.matrix is None else np.linalg.norm(self.matrix, axis=1)
+        return self.axes.columns, points * lengths

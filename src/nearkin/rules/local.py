@@ -1,0 +1,97 @@
+"""The rules of the self-tuning model, which turn one search into a weight for each place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.kernels.kriging import AXES_AT_ONCE, ridge_weights
+from nearkin.kernels.lanes import WIDTH, padded
+from nearkin.kernels.weighing import share_ties
+from nearkin.metrics import Metric
+from nearkin.rules.votes import VOTES
+from nearkin.stored import stored
+
+Floats = NDArray[np.float64]
+
+
+@stored("auto.vote")
+@dataclass(frozen=True)
+class Vote:
+    """A vote from `VOTES` among the k nearest rows. Rows tied for the last place share it."""
+
+    name: str
+    k: int
+
+
+@stored("auto.local_fit")
+@dataclass(frozen=True)
+class LocalFit:
+    """A kernel ridge fit with a constant term on the k nearest rows. Weights may be negative.
+
+    Likeness is exp(-(distance / (width * the k-th distance)) ** power), for a power of 1 or 2.
+    """
+
+    k: int
+    power: int
+    width: float
+    ridge: float
+
+
+Rule = Vote | LocalFit
+
+
+def place_weights(
+    rules: Sequence[Rule],
+    distances: Floats,
+    rows: NDArray[np.intp],
+    points: Any,
+    metric: Metric,
+) -> Floats:
+    """Return weights[rule, query, place], which sum to 1 for each rule and query."""
+    weights = np.zeros((len(rules), *distances.shape))
+    start = 0
+    for k, run in groupby(rules, lambda rule: rule.k if isinstance(rule, LocalFit) else 0):
+        alike = list(run)
+        out, start = weights[start : start + len(alike)], start + len(alike)
+        if k:
+            _fit_locally(alike, distances[:, :k], rows[:, :k], points, metric, out)
+        else:
+            _vote(alike, distances, out)
+    return weights
+
+
+def _vote(votes: list, distances: Floats, out: Floats) -> None:
+    for vote, weights in zip(votes, out, strict=True):
+        weights[:, : vote.k] = VOTES[vote.name](distances[:, : vote.k])
+    out /= out.sum(axis=2, keepdims=True)
+    share_ties(out, distances)
+
+
+def _fit_locally(
+    fits: list,
+    distances: Floats,
+    rows: NDArray[np.intp],
+    points: NDArray[np.float32],
+    metric: Metric,
+    out: Floats,
+) -> None:
+    if metric.name == "cosine":  # Fit on the chords between unit rows.
+        distances = np.sqrt(2 * distances)
+    if metric.maps_rows or points.dtype != np.float32:
+        used, places = np.unique(rows, return_inverse=True)
+        points = metric.points(points[used]).astype(np.float32, copy=False)
+        rows = places.reshape(rows.shape)
+    queries, k = rows.shape
+    reach = np.zeros((k, padded(queries)), np.float32)
+    reach[:, :queries] = distances.T
+    manhattan = metric.name == "manhattan"
+    # A bell over Manhattan distances is not positive definite.
+    settings = [(1 if manhattan else fit.power, fit.width, fit.ridge) for fit in fits]
+    widths = (AXES_AT_ONCE + 1, k + 5, k + 5)
+    room = tuple(np.zeros((k + 5, width * WIDTH), np.float32) for width in widths)
+    near = np.ascontiguousarray(rows)
+    ridge_weights(points, near, reach, manhattan, np.array(settings, np.float32), room, out)

@@ -1,0 +1,113 @@
+"""Which rows the self-tuning model holds out, and what it may learn from meanwhile."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.errors import InputError
+
+Rows = NDArray[np.intp]
+
+FOLDS, GROUP_FOLDS, TIME_FOLDS = 3, 5, 4
+LOTS = 10
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Spaces are learned from `train` and judged on `test`."""
+
+    train: Rows
+    test: Rows
+
+
+@dataclass(frozen=True)
+class Split:
+    """The folds, whose test rows are dealt into lots so that the choice of blend is judged too.
+
+    With `leave_one_out`, a test row's neighbours are all the other rows; otherwise only its
+    fold's training rows. Lot i is scored with a blend chosen on the lots in `advisers[i]`, and is
+    not scored if there are none.
+    """
+
+    folds: tuple[Fold, ...]
+    leave_one_out: bool
+    lots: Rows
+    advisers: NDArray[np.bool_]
+
+    @property
+    def tested(self) -> Rows:
+        """All test rows, in the order of `lots`."""
+        return np.concatenate([fold.test for fold in self.folds])
+
+
+def split_rows(answers: NDArray, most_tested: int, random: np.random.Generator) -> Split:
+    """Deal rows into folds that each get their share of every answer."""
+    count = len(answers)
+    shuffled = random.permutation(count)
+    order = shuffled[np.argsort(answers[shuffled], kind="stable")]
+    parts = max(min(FOLDS, count), -(-count // most_tested))
+    # Once one fold is large enough to judge by, there is no need for another.
+    wanted = min(parts, max(1, round(most_tested * parts / count)))
+    dealt = np.empty(count, np.intp)
+    dealt[order] = np.arange(count) % parts
+    folds = tuple(_fold(dealt != part, dealt == part) for part in range(wanted))
+    return _crosswise(folds, True, np.argsort(shuffled))
+
+
+def split_groups(groups: Rows, most_tested: int, random: np.random.Generator) -> Split:
+    """Deal whole groups into folds of about equal size."""
+    sizes = np.bincount(groups)
+    present = random.permutation(np.flatnonzero(sizes))
+    if len(present) < 2:
+        raise InputError("All rows are in one group, so none can be held out. Pass two or more.")
+    parts = min(len(present), max(GROUP_FOLDS, -(-len(groups) // most_tested)))
+    ranks = np.zeros(len(sizes), np.intp)
+    ranks[present[np.argsort(-sizes[present], kind="stable")]] = np.arange(len(present))
+    dealt = ranks[groups] % parts
+    wanted = min(parts, GROUP_FOLDS)
+    folds = [_fold(dealt != part, dealt == part) for part in range(wanted)]
+    return _crosswise(_thinned(folds, most_tested, random), False, ranks[groups])
+
+
+def split_times(
+    times: NDArray, groups: Rows | None, most_tested: int, random: np.random.Generator
+) -> Split:
+    """Test on runs of the later half of the rows, each after all that it is trained on."""
+    ordered = np.sort(times)
+    cuts = np.unique(ordered[(len(times) * np.linspace(0.5, 1, TIME_FOLDS + 1)[:-1]).astype(int)])
+    if ordered[0] == ordered[-1]:
+        raise InputError("All rows have the same time, so none is later. Use another column.")
+    cuts = cuts[cuts > ordered[0]] if cuts[-1] > ordered[0] else ordered[ordered > ordered[0]][:1]
+    runs = np.searchsorted(cuts, times, side="right")
+    folds = []
+    for run in range(1, len(cuts) + 1):
+        test = runs == run
+        apart = True if groups is None else ~np.isin(groups, groups[test])
+        folds.append(_fold((runs < run) & apart, test))
+    if not (folds := [fold for fold in folds if len(fold.train)]):
+        raise InputError(
+            "Every group also has later rows, so no earlier rows are left to train on. "
+            "Use the groups or the times, not both."
+        )
+    thinned = _thinned(folds, most_tested, random)
+    if len(thinned) == 1:
+        return _crosswise(thinned, False, np.arange(len(times)))
+    lots = np.repeat(np.arange(len(thinned)), [len(fold.test) for fold in thinned])
+    return Split(thinned, False, lots, np.tri(len(thinned), k=-1, dtype=bool))
+
+
+def _fold(train: NDArray[np.bool_], test: NDArray[np.bool_]) -> Fold:
+    return Fold(np.flatnonzero(train), np.flatnonzero(test))
+
+
+def _thinned(folds: list[Fold], most_tested: int, random: np.random.Generator) -> tuple[Fold, ...]:
+    most = max(1, most_tested // len(folds))
+    return tuple(Fold(f.train, np.sort(random.permutation(f.test)[:most])) for f in folds)
+
+
+def _crosswise(folds: tuple[Fold, ...], leave_one_out: bool, units: Rows) -> Split:
+    tested = np.concatenate([fold.test for fold in folds])
+    lots = np.unique(units[tested], return_inverse=True)[1] % LOTS
+    count = lots.max() + 1
+    return Split(folds, leave_one_out, lots, ~np.eye(count, dtype=bool) | (count == 1))

@@ -1,0 +1,93 @@
+"""From raw scores to probabilities, and from a raw value to an interval."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.scoring.scores import CLASS_SCORES
+from nearkin.stored import stored
+
+Floats = NDArray[np.float64]
+
+_POWERS = 2.0 ** (np.arange(-6, 9) / 4)
+_CALIBRATED_CELLS = 20_000
+
+
+@stored("auto.class_link")
+@dataclass(frozen=True)
+class ClassLink:
+    """A class's probability is in proportion to tilt * (max(raw score, 0) + floor) ** power."""
+
+    floor: float
+    power: float
+    tilt: Floats
+
+    def probabilities(self, scores: Floats) -> Floats:
+        """Return each row's probabilities."""
+        odds = (np.maximum(scores, 0) + self.floor) ** self.power * self.tilt
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+def calibrate(scores: Floats, truth: NDArray[np.intp], scoring: str) -> ClassLink:
+    """Fit the floor and power to held-out scores. Neither changes which class is likeliest."""
+    classes = scores.shape[1]
+    stride = max(1, min(scores.size // _CALIBRATED_CELLS, len(truth) // 1000))
+    clipped = np.ascontiguousarray(np.maximum(scores[::stride], 0).T, np.float32)
+    right = (truth[::stride], np.arange(clipped.shape[1]))
+    floors = np.array([0.003, 0.03, 0.3]) / classes
+    losses = np.empty((len(floors), len(_POWERS)))
+    for floor, row in zip(floors, losses, strict=True):
+        logs = np.log(clipped + np.float32(floor))
+        odds = np.exp(_POWERS.astype(np.float32)[:, None, None] * logs)
+        sums = odds.sum(axis=1)
+        chance = odds[:, right[0], right[1]] / sums
+        if scoring == "log_loss":
+            row[:] = -np.log(chance).sum(axis=1) / 2
+        else:
+            row[:] = ((odds**2).sum(axis=1) / sums**2 - 2 * chance).sum(axis=1)
+    # A few rows that all came out right do not justify certainty.
+    losses += 0.5 * np.log(_POWERS) ** 2
+    floor, power = np.unravel_index(losses.argmin(), losses.shape)
+    return ClassLink(float(floors[floor]), float(_POWERS[power]), np.ones(classes))
+
+
+def tilted(
+    link: ClassLink, scores: Floats, truth: NDArray[np.intp], counts: NDArray, scoring: str
+) -> ClassLink:
+    """Favour the rarer classes as far as `scoring` rewards it. `counts` are the classes' sizes."""
+    rarity = counts.max() / counts.clip(1)
+    if scoring == "balanced_accuracy":
+        return replace(link, tilt=rarity)
+    if not scoring.startswith("f1"):
+        return link
+    if len(counts) == 2:  # Even equal classes gain F1 from a lower threshold.
+        rarity = np.where(np.arange(2) == (counts[1] <= counts[0]), 2 * rarity.max(), 1)
+    plain = link.probabilities(scores)
+    tilts = [rarity**strength for strength in np.linspace(0, 1, 11)]
+    return replace(
+        link, tilt=max(tilts, key=lambda tilt: CLASS_SCORES[scoring](truth, plain * tilt))
+    )
+
+
+@stored("auto.interval_link")
+@dataclass(frozen=True)
+class IntervalLink:
+    """Conformal intervals: the sorted held-out errors, each in units of (local spread + floor)."""
+
+    floor: float
+    ratios: NDArray[np.float32]
+
+    def reach(self, spreads: Floats, level: float) -> Floats:
+        """Return half the width of each interval that holds a new value with chance `level`."""
+        if not 0 < level < 1:
+            raise ValueError(f"level is {level}, but it must lie between 0 and 1, such as 0.9.")
+        rank = min(math.ceil(level * (len(self.ratios) + 1)), len(self.ratios))
+        return float(self.ratios[rank - 1]) * (spreads + self.floor)
+
+
+def conform(errors: Floats, spreads: Floats) -> IntervalLink:
+    """Fit intervals to held-out errors, given how much each row's neighbours disagreed."""
+    floor = float(spreads.mean() / 4 or np.abs(errors).mean() or 1)
+    return IntervalLink(floor, np.sort(np.abs(errors) / (spreads + floor)).astype(np.float32))
