@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nearkin.kernels import distances
 from nearkin.kernels.compiling import read_only
-from nearkin.kernels.units import normalize
+from nearkin.kernels.transforms import normalize
 from nearkin.stored import stored
 
 KINDS = {

@@ -45,8 +45,9 @@ def sum_weighted(
 ) -> None:  # fmt: skip
     """Add up each query's weighted rows. The result is `sums[0] + sums[1]`."""
     for query in range(len(rows)):
-        for place in range(rows.shape[1]):
-            _add_row(payload, rows[query, place], weights[query, place], sums, query)
+        for place in range(weights.shape[1]):
+            if weights[query, place]:  # A place with no weight may hold no row.
+                _add_row(payload, rows[query, place], weights[query, place], sums, query)
 
 
 @kernel(_nrt=False)

@@ -8,21 +8,27 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from nearkin.kernels.collector import Found, pile, ranking
+from nearkin.kernels.collector import NO_ROW, Found, pile, ranking
 from nearkin.kernels.compiling import read_only
 from nearkin.kernels.sorting import sort_piles
 from nearkin.kernels.sums import as_payload, sum_at_limit
 from nearkin.metrics import ForeignMetric, Metric
+from nearkin.search.inverted import SPARSE_METRICS
 from nearkin.search.planner import ALGORITHMS, Plan, plan
 from nearkin.search.searcher import Rows
 from nearkin.search.spans import Span, distinct, each_span
 
 MOST_ROWS = 2**31 - 1
-STORED_TYPES = (np.float64, np.float32, np.uint8)  # Any other is stored as float64.
 _RANKED_K = 96  # For a larger k, sorting once beats keeping the rows in order.
 _SAMPLED_K = 64
 _FIRST_PILE = 256
 _TYPICAL_K = 10
+Neighbors = tuple[NDArray[np.float64], NDArray[np.int64]]
+
+
+def stored_type(dtype: np.dtype[Any]) -> type:
+    """Return the narrowest of the kernels' three types that holds `dtype`."""
+    return next((each for each in (np.uint8, np.float32) if np.can_cast(dtype, each)), np.float64)
 
 
 class Index:
@@ -40,8 +46,12 @@ class Index:
                 f"The shape is {rows.shape}, but an index holds at most {MOST_ROWS:,}."
             )
         if isinstance(metric, Metric) and not issparse(rows):
-            dtype = rows.dtype if rows.dtype in STORED_TYPES else np.float64
-            rows = read_only(np.require(rows, dtype, "CA"))
+            rows = np.require(rows, stored_type(rows.dtype), "CA")
+        elif isinstance(metric, Metric) and metric.name not in SPARSE_METRICS:
+            raise ValueError(
+                f"Metric {metric.name!r} not valid for sparse input. "
+                f"Use one of {', '.join(SPARSE_METRICS)}, or a dense array."
+            )
         self.rows, self.metric, self.algorithm = rows, metric, algorithm
         self._plan: Plan | None = None
         self._samples: dict[int, Index] = {}
@@ -54,18 +64,35 @@ class Index:
         return self.rows.shape[0]
 
     def nearest(
-        self, queries: Rows, k: int, threads: int = 1, *, spare: int = 0
-    ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+        self, queries: Rows, k: int, threads: int = 1, *, spare: int = 0,
+        skipped: NDArray[np.int64] | None = None,
+    ) -> Neighbors:  # fmt: skip
         """Return the distances and numbers of each query's k nearest rows, each (queries, k).
 
         `spare` further places go on with the rows that tie with the k-th. Where the tie ends, they
-        hold some greater distance, and no meaningful row.
+        hold no meaningful row. Row `skipped[i]` is left out for query i.
         """
-        if not 0 < k <= len(self):
+        if not 0 < k <= len(self) - (skipped is not None):
             raise ValueError(f"k is {k}, but it must be from 1 to the {len(self)} stored rows.")
+        wanted = k + (skipped is not None)
         if copies := self._repeats(queries):
-            distances, rows = self.nearest(queries[copies.firsts], k, threads, spare=spare)
-            return distances[copies.inverse], rows[copies.inverse]
+            distances, rows = self._nearest(queries[copies.firsts], wanted, spare, threads)
+            distances, rows = distances[copies.inverse], rows[copies.inverse]
+        else:
+            distances, rows = self._nearest(queries, wanted, spare, threads)
+        if skipped is not None:
+            kept = rows != skipped[:, None]
+            kept[:, -1] &= ~kept.all(axis=1)
+            distances, rows = (part[kept].reshape(-1, k + spare) for part in (distances, rows))
+        if isinstance(self.metric, ForeignMetric) and (rows[:, k - 1] == NO_ROW).any():
+            raise ValueError(
+                f"{k} neighbors per samples are required, but some samples have only "
+                f"{(rows != NO_ROW).sum(axis=1).min()} neighbors in the precomputed graph. "
+                "Ask for fewer, or compute the graph with more."
+            )
+        return distances, rows
+
+    def _nearest(self, queries: Rows, k: int, spare: int, threads: int) -> Neighbors:
         places = k + spare
         distances = np.empty((queries.shape[0], places))
         rows = np.empty((queries.shape[0], places), np.int64)
@@ -76,10 +103,8 @@ class Index:
             if radii is not None:
                 span = _sort_within(span, radii, min(2 * places, len(self)), distances, rows)
             found = span.collect(ranking(len(span), k, spare))
-            distances[span.places], rows[span.places] = (
-                found.distances[:, :places],
-                found.rows[:, :places],
-            )
+            distances[span.places] = found.distances[:, :places]
+            rows[span.places] = found.rows[:, :places]
 
         self._each_span(search, queries, min(k, _RANKED_K), places, threads)
         return distances, rows
@@ -178,7 +203,7 @@ class Index:
 def _sorted(
     found: Found, starts: NDArray[np.int64], size: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    distances, rows = np.full(size, np.inf), np.full(size, -1)
+    distances, rows = np.full(size, np.inf), np.full(size, NO_ROW)
     sort_piles(found, starts, distances, rows, np.empty(found.rows.shape[1], np.int64))
     return distances, rows
 

@@ -23,11 +23,6 @@ class Inverted(Searcher):
     densifies = False
 
     def __init__(self, rows: Rows, metric: Metric) -> None:
-        if metric.name not in SPARSE_METRICS:
-            raise ValueError(
-                f"Metric {metric.name!r} not valid for sparse input. "
-                f"Use one of {', '.join(SPARSE_METRICS)}, or a dense array."
-            )
         self._metric, rows = metric, _tidy(rows)
         points, self._sizes = self._points(rows)
         self._rows = _lists(rows)

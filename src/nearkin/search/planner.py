@@ -14,6 +14,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from nearkin.kernels.collector import ranking
+from nearkin.kernels.compiling import read_only
 from nearkin.metrics import ForeignMetric, Metric
 from nearkin.search.inverted import Inverted
 from nearkin.search.pairwise import Pairwise
@@ -52,6 +53,7 @@ def plan(
         return Plan(Pairwise(rows, metric), 100.0 * rows.shape[0], math.inf)
     if issparse(rows):
         return Plan(Inverted(rows, metric), 10.0 * rows.shape[0], math.inf)
+    rows = read_only(rows)
     scan = Scan(rows, metric)
     best = current or Plan(scan, scan.query_cost, 0)
     options = _options(rows, metric, algorithm, expected, threads)

@@ -1,4 +1,4 @@
-"""Scaling rows to unit length."""
+"""Float64 changes to rows that come before a search."""
 
 import math
 from typing import Any
@@ -31,3 +31,15 @@ def normalize(rows: NDArray[Any], units: NDArray[np.float32]) -> None:
             total += np.float64(units[row, column]) ** 2
         for column in range(columns):
             units[row, column] /= max(math.sqrt(total), 1.0)
+
+
+@kernel(_nrt=False)
+def add_product(
+    rows: NDArray[np.float64], matrix: NDArray[np.float64], out: NDArray[np.float64]
+) -> None:
+    """Add `rows @ matrix` in one fixed order. BLAS gives a row alone other digits than in a batch."""
+    for row in range(uint64(len(rows))):
+        for inner in range(uint64(len(matrix))):
+            value = rows[row, inner]
+            for column in range(uint64(matrix.shape[1])):
+                out[row, column] += value * matrix[inner, column]

@@ -1,0 +1,121 @@
+"""Python values to JSON and arrays, and back.
+
+A value that JSON cannot hold as it is becomes an object with a `type`. Only the types named here,
+and the classes in `nearkin.stored`, can come out of a file.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
+
+import nearkin
+from nearkin.errors import InputError
+from nearkin.stored import STORED_CLASSES
+
+_ESTIMATORS = (
+    "AutoKNNClassifier",
+    "AutoKNNRegressor",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "NearestNeighbors",
+)
+
+
+def estimator_name(model: Any) -> str:
+    name = type(model).__name__
+    if name not in _ESTIMATORS or type(model) is not estimator_class(name):
+        raise InputError(
+            f"Only nearkin's own estimators can be saved, and this is a "
+            f"{type(model).__module__}.{name}. Use pickle or joblib for it."
+        )
+    return name
+
+
+def estimator_class(name: str) -> Any:
+    if name not in _ESTIMATORS:
+        raise ValueError(f"there is no estimator {name!r}")
+    return getattr(nearkin, name)
+
+
+class Encoder:
+    """Turns values into JSON, and gathers their arrays in `arrays`."""
+
+    def __init__(self) -> None:
+        self.arrays: list[NDArray[Any]] = []
+        self._names = {cls: name for name, cls in STORED_CLASSES.items()}
+
+    def __call__(self, value: Any, owner: str) -> Any:
+        """`owner` is what an error calls the value."""
+        if value is None or type(value) in (bool, int, str):
+            return value
+        if isinstance(value, np.number | np.bool_ | np.str_):
+            return self(value.item(), owner)
+        if isinstance(value, float):
+            return value if math.isfinite(value) else {"type": "float", "value": str(value)}
+        if isinstance(value, list):
+            return [self(item, owner) for item in value]
+        if isinstance(value, tuple):
+            return {"type": "tuple", "items": self(list(value), owner)}
+        if isinstance(value, dict):
+            return {"type": "dict", "items": self([list(pair) for pair in value.items()], owner)}
+        if isinstance(value, np.ndarray) and value.dtype.kind in "OT":
+            items = self(value.ravel().tolist(), owner)
+            return {"type": "objects", "shape": list(value.shape), "items": items}
+        if isinstance(value, np.ndarray):
+            self.arrays.append(value)
+            return {"type": "array", "number": len(self.arrays) - 1}
+        if issparse(value):
+            matrix = csr_array(value)
+            parts = self([matrix.data, matrix.indices, matrix.indptr], owner)
+            return {"type": "csr", "shape": self(list(matrix.shape), owner), "parts": parts}
+        if type(value) in self._names:
+            names = [field.name for field in dataclasses.fields(value) if field.init]
+            fields = {name: self(getattr(value, name), name) for name in names}
+            return {"type": "record", "name": self._names[type(value)], "fields": fields}
+        what = "a callable" if callable(value) else f"a {type(value).__name__}"
+        raise InputError(
+            f"The model cannot be saved: its {owner} holds {what}, and a model file holds only "
+            "data. Use a name or a number there, or pickle the model."
+        )
+
+
+class Decoder:
+    """Turns JSON from an `Encoder` back into values."""
+
+    def __init__(self, read_array: Callable[[int], NDArray[Any]]) -> None:
+        self._read_array = read_array
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        match value["type"]:
+            case "float":
+                return float(value["value"])
+            case "tuple":
+                return tuple(self(value["items"]))
+            case "dict":
+                return dict(self(value["items"]))
+            case "objects":
+                return np.fromiter(self(value["items"]), object).reshape(value["shape"])
+            case "array":
+                return self._read_array(value["number"])
+            case "csr":
+                matrix = csr_array(tuple(self(value["parts"])), tuple(value["shape"]))
+                matrix.check_format(full_check=True)
+                return matrix
+            case "record":
+                fields = {name: self(field) for name, field in value["fields"].items()}
+                return _stored_class(value["name"])(**fields)
+        raise ValueError(f"there is no type {value['type']!r}")
+
+
+def _stored_class(name: str) -> type:
+    return STORED_CLASSES[name]
