@@ -14,6 +14,15 @@ def distance_table(rows, queries, metric="euclidean", p=2.0):
     return cdist(queries, rows, {"manhattan": "cityblock"}.get(metric, metric))
 
 
+def table_in_lanes(rows, queries, metric):
+    """The documented order of summation, digit for digit."""
+    lanes = [0.0] * 8
+    for column in range(rows.shape[1]):
+        gaps = np.abs(queries[:, column, None] - rows[:, column])
+        lanes[column % 8] += gaps * gaps if metric == "euclidean" else gaps
+    return np.sqrt(sum(lanes)) if metric == "euclidean" else sum(lanes)
+
+
 def nearest(rows, queries, k, metric="euclidean", p=2.0):
     table = distance_table(rows, queries, metric, p)
     order = np.argsort(table, axis=1, kind="stable")[:, :k]

@@ -1,6 +1,7 @@
 """Saving and loading models. docs/model-file.md describes the format."""
 
 import os
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
@@ -32,17 +33,22 @@ def save(model: Any, path: str | os.PathLike[str], attachment: Any = None) -> No
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Return the estimator saved at `path`. Nothing in the file is run as code."""
-    return load_with_attachment(path)[0]
+    with read_archive(path) as (contents, read_array):
+        return _estimator(contents, Decoder(read_array))
 
 
 def load_with_attachment(path: str | os.PathLike[str]) -> tuple[Any, Any]:
-    """Return the estimator, and what `save` was given to keep beside it."""
+    """Also return what `save` kept beside it. The caller has imported that value's classes."""
     with read_archive(path) as (contents, read_array):
         decode = Decoder(read_array)
-        parameters = {key: decode(value) for key, value in contents["parameters"].items()}
-        model = estimator_class(contents["estimator"])(**parameters)
-        _restore(model, decode(contents["fitted"]))
-        return model, decode(contents["attachment"])
+        return _estimator(contents, decode), decode(contents["attachment"])
+
+
+def _estimator(contents: dict[str, Any], decode: Decoder) -> Any:
+    parameters = {key: decode(value) for key, value in contents["parameters"].items()}
+    model = estimator_class(contents["estimator"])(**parameters)
+    _restore(model, decode(contents["fitted"]))
+    return model
 
 
 def _fitted_state(model: Any) -> Any:
@@ -57,8 +63,9 @@ def _fitted_state(model: Any) -> Any:
 
 def _restore(model: Any, state: Any) -> None:
     if not hasattr(model, "kneighbors"):
+        if not is_dataclass(state):
+            raise TypeError("the fitted state is of another estimator")
         model._fitted = state
-        model.feature_importances_  # noqa: B018 (It fails if the file held something else.)
         return
     names = state.pop("feature_names")
     model.fit(**state)

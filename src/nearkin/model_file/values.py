@@ -7,7 +7,6 @@ and the classes in `nearkin.stored`, can come out of a file.
 import dataclasses
 import math
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -113,9 +112,5 @@ class Decoder:
                 return matrix
             case "record":
                 fields = {name: self(field) for name, field in value["fields"].items()}
-                return _stored_class(value["name"])(**fields)
+                return STORED_CLASSES[value["name"]](**fields)
         raise ValueError(f"there is no type {value['type']!r}")
-
-
-def _stored_class(name: str) -> type:
-    return STORED_CLASSES[name]

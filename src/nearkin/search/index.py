@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from nearkin.kernels.collector import NO_ROW, Found, pile, ranking
-from nearkin.kernels.compiling import read_only
 from nearkin.kernels.sorting import sort_piles
 from nearkin.kernels.sums import as_payload, sum_at_limit
 from nearkin.metrics import ForeignMetric, Metric
