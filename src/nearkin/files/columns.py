@@ -1,0 +1,78 @@
+"""Columns: what they are called, and how each was parsed."""
+
+import unicodedata
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal
+
+from nearkin.errors import InputError
+from nearkin.files.wording import listed, quoted
+from nearkin.stored import stored
+
+Kind = Literal["number", "category", "date", "text", "id"]
+Task = Literal["classification", "regression"]
+
+
+@stored("column")
+@dataclass(frozen=True)
+class Column:
+    """A column's kind, and what it takes to parse the same column in another file."""
+
+    name: str
+    kind: Kind
+    decimal: str | None = None  # Of a number, where the file showed it.
+    unit: str = ""  # Written beside a number, such as "$", "kg" or "%".
+    typical: float | None = None  # A number's size, which tells 12 from 12%.
+    date_order: str | None = None
+    levels: tuple[str, ...] = ()  # A category's values, in the spelling that was kept.
+
+
+@stored("schema")
+@dataclass(frozen=True)
+class Schema:
+    """What a model needs of a file, and how its training file was laid out."""
+
+    names: tuple[str, ...]  # Every column of the training file, in order.
+    named: bool  # Whether those names came from a header.
+    columns: tuple[Column, ...]  # Those in use. Only the IDs among them may be absent later.
+    target: Column | None
+    missing: tuple[str, ...] = ()  # The codes given with --missing.
+
+
+def name_key(name: str) -> str:
+    """The form in which two spellings of one name are equal."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def match_name(name: str, names: Sequence[str]) -> str | None:
+    """Find `name` as it is spelled or, failing that, the one that differs in case or spaces."""
+    if name in names:
+        return name
+    key = name_key(name)
+    alike = [other for other in names if name_key(other) == key]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find_column(column: str | int, names: Sequence[str]) -> str:
+    """Return the name that `column` stands for: a name, or else a position from 1."""
+    if isinstance(column, str) and (found := match_name(column, names)) is not None:
+        return found
+    text = str(column).strip()
+    if text.isdecimal() and 1 <= int(text) <= len(names):
+        return names[int(text) - 1]
+    close = get_close_matches(text, names, n=1, cutoff=0.7)
+    hint = f" Did you mean {quoted(close[0])}?" if close and not text.isdecimal() else ""
+    raise InputError(
+        f"There is no column {quoted(column)}.{hint} Give a position from 1 to {len(names)} "
+        f"or a name: {listed(names, 20)}."
+    )
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """Return `name`, with the first suffix of _2, _3, ... that makes it new if it is taken."""
+    free, count = name, 1
+    while free in taken:
+        count += 1
+        free = f"{name}_{count}"
+    return free

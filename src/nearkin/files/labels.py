@@ -1,0 +1,142 @@
+"""Categories: one spelling for each value, and which marks for missing are values after all."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from nearkin.files.cells import MARKERS
+from nearkin.files.columns import name_key
+from nearkin.files.layout import tidy_name
+from nearkin.files.wording import listed, quoted
+
+_WHOLE = re.compile(r"([-+]?\d+)\.0*")
+_YES_OR_NO = [{"y", "n"}, {"m", "f"}, {"t", "f"}, {"no", "ok"}, {"no", "si"}]
+_SLIP = 0.1  # A spelling this much rarer than another is a slip, even of a single letter.
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Spell typed cells as a person would: 7 and not 7.0, and a date with no midnight."""
+    if cells.dtype == pl.String:
+        return cells
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if cells.dtype == pl.Datetime:
+        return cells.cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+        spelled = [None if cell is None else str(cell) for cell in cells.to_list()]
+        return pl.Series(cells.name, spelled, pl.String)
+    return cells.cast(pl.String)
+
+
+def _cased_key(label: str) -> str:
+    key = unicodedata.normalize("NFKC", label)
+    if whole := _WHOLE.fullmatch(key):
+        return whole[1]
+    return key[:-1] if len(key) > 2 and key.endswith(".") and key[-2].isalnum() else key
+
+
+def _key(label: str) -> str:
+    return name_key(_cased_key(label))
+
+
+def _real_markers(labels: Collection[str]) -> set[str]:
+    """The marks for missing that the other labels show to be values."""
+    others = [label for label in labels if label not in MARKERS]
+    real = set()
+    codes = [label for label in others if re.fullmatch(r"[A-Z]{2,5}", label)]
+    answers = {"NO", "OK", "YES", "SI"}
+    if len(codes) >= 0.9 * len(others) and any(len(code) == 2 for code in set(codes) - answers):
+        real.add("NA")  # Namibia, or North America.
+    if {"EMEA", "APAC"} & set(codes):
+        real.add("NA")
+    if len(others) == 1 or any(re.fullmatch(r"[+±]+|\+/-", label) for label in others):
+        real |= {"-", "--", "---", "–"}  # The other half of "+", or of a tick.
+    return real
+
+
+def tidy_labels(
+    cells: pl.Series, counts: pl.DataFrame, missing: Sequence[str]
+) -> tuple[pl.Series, tuple[str, ...], list[str]]:
+    """Give each value its commonest spelling. Return the cells, the values, and notes.
+
+    `counts` holds each distinct cell and how often it comes.
+    """
+    tidied = {cell: tidy_name(cell) for cell in counts[:, 0].drop_nulls()}
+    totals: dict[str, int] = defaultdict(int)
+    for cell, count in counts.drop_nulls().iter_rows():
+        totals[tidied[cell]] += count
+    absent = (MARKERS - _real_markers(totals)) | {*missing, *map(_cased_key, missing)}
+    labels = sorted(
+        (label for label in totals if label not in absent and _cased_key(label) not in absent),
+        key=lambda label: (-totals[label], not label.isascii(), len(label), label),
+    )
+    key = _cased_key if _case_matters(labels, totals) else _key
+    kept: dict[str, str] = {}
+    spelling = {label: kept.setdefault(key(label), label) for label in labels}
+    notes = []
+    if merged := [label for label in labels if spelling[label] != label]:
+        into = listed(dict.fromkeys(spelling[label] for label in merged), 4)
+        notes.append(f"In {quoted(cells.name)}, merged {listed(merged, 4)} into {into}.")
+    changes = {cell: spelling.get(label) for cell, label in tidied.items()}
+    return _respelled(cells, changes), tuple(sorted(kept.values(), key=_natural)), notes
+
+
+def _case_matters(labels: list[str], totals: dict[str, int]) -> bool:
+    """In short codes, such as letters and genotypes, a and A are two values if both are common."""
+    keys = {_key(label) for label in labels}
+    if any(len(key) > 2 for key in keys) or any(keys <= pair for pair in _YES_OR_NO):
+        return False
+    commonest: dict[str, str] = {}
+    for label in labels:
+        first = commonest.setdefault(_key(label), label)
+        if _cased_key(first) != _cased_key(label) and totals[label] > _SLIP * totals[first]:
+            return True
+    return False
+
+
+def _natural(label: str) -> tuple[bool, float, str]:
+    number = re.fullmatch(r"-?\d+(\.\d+)?", label)
+    return number is None, float(label) if number else 0, label
+
+
+class Levels:
+    """The values that a category had in training, for spelling new cells the same way."""
+
+    def __init__(self, levels: Sequence[str], missing: Sequence[str]) -> None:
+        self._levels = set(levels)
+        self._absent = (MARKERS - _real_markers(levels)) | set(missing)
+        self._keys = (_cased_key, _key, lambda label: _key(label).lstrip("0"))
+        self._lookups = [self._lookup(key) for key in self._keys]
+
+    def _lookup(self, key) -> dict[str, str | None]:  # type: ignore[no-untyped-def]
+        found: dict[str, str | None] = {}
+        for level in self._levels:
+            found[key(level)] = None if key(level) in found else level
+        return found
+
+    def spelled(self, cells: pl.Series) -> pl.Series:
+        """Respell the cells that are known values. An unseen one is only trimmed."""
+        cells = as_text(cells)
+        return _respelled(cells, {cell: self._level(cell) for cell in cells.unique().drop_nulls()})
+
+    def _level(self, cell: str) -> str | None:
+        if cell in self._levels or (cell := tidy_name(cell)) in self._levels:
+            return cell
+        if cell in self._absent or _cased_key(cell) in self._absent:
+            return None
+        for key, lookup in zip(self._keys, self._lookups, strict=True):
+            if (level := lookup.get(key(cell))) is not None:
+                return level
+        return cell
+
+
+def _respelled(cells: pl.Series, spellings: dict[str, str | None]) -> pl.Series:
+    changes = {cell: label for cell, label in spellings.items() if label != cell}
+    if not changes:
+        return cells
+    return cells.replace(
+        pl.Series(list(changes)), pl.Series(list(changes.values()), dtype=pl.String)
+    )

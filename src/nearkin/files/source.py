@@ -1,0 +1,72 @@
+"""What every format gives: named columns of cells as they were saved."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.files import limits
+from nearkin.files.columns import Kind
+from nearkin.files.layout import Layout
+from nearkin.files.wording import quoted
+
+BATCH_CELLS = 1_000_000
+
+# Says, from a column's name, position and first cells, whether its spelling must be kept.
+KeepsText = Callable[[str, int, list[str]], bool]
+
+
+class Source(ABC):
+    """A file whose layout is known. Its cells are strings, unless the format gives them types."""
+
+    typed_by_hand = True  # It may hold blank rows, totals and footnotes.
+    decimal: str | None = "."  # What 1,234 and 1.234 go by, if no other cell settles it.
+
+    def __init__(self, path: Path, layout: Layout) -> None:
+        check_width(path, len(layout.header))
+        self.path = path
+        self.names = layout.names()
+        self.named = layout.named
+        self.unnamed = {
+            name for name, given in zip(self.names, layout.header, strict=True) if not given
+        }
+        self.notes = layout.notes
+        self.declared: dict[str, Kind] = {}  # Kinds that the file states.
+        self.target: str | None = None  # The target, if the file states it.
+        self.done = 0.0  # The share of the file that has been read.
+
+    @abstractmethod
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """Yield the rows from the start, a bounded number at a time."""
+
+    def whole(self, keeps_text: KeepsText) -> pl.DataFrame:
+        """Return every row. Columns of plain numbers may come parsed, which is quicker."""
+        return pl.concat(list(self.batches()) or [pl.DataFrame()])
+
+    def _slices(self, rows: int) -> Iterator[slice]:
+        step = max(BATCH_CELLS // max(len(self.names), 1), 100)
+        for start in range(0, rows, step):
+            self.done = min(start + step, rows) / rows
+            yield slice(start, start + step)
+
+
+def check_width(path: Path, columns: int) -> None:
+    """Refuse a table that is too wide."""
+    if columns > limits.COLUMNS:
+        raise InputError(
+            f"{path.name} has {columns:,} columns, and the limit is {limits.COLUMNS:,}. "
+            "Each row should be one case: transpose the table, or leave columns out."
+        )
+
+
+def check_cells(path: Path, cells: pl.DataFrame) -> None:
+    """Refuse a table with an overlong cell."""
+    for column in cells.select(pl.col(pl.String)):
+        long = column.filter(column.str.len_bytes() > limits.CELL_CHARACTERS)
+        if (long.str.len_chars() > limits.CELL_CHARACTERS).any():
+            raise InputError(
+                f"Column {quoted(column.name)} of {path.name} has a cell longer than the limit of "
+                f"{limits.CELL_CHARACTERS:,} characters. Shorten it or leave the column out."
+            )

@@ -1,0 +1,232 @@
+"""Reading a file to predict for: in batches, with each column parsed as it was in training."""
+
+import math
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.files.columns import Column, Schema, name_key
+from nearkin.files.dates import Moments
+from nearkin.files.formats import open_source
+from nearkin.files.kinds import blanked, stray_warning
+from nearkin.files.labels import Levels, as_text
+from nearkin.files.layout import Hints
+from nearkin.files.numbers import (
+    Numerals,
+    refuse_doubt,
+    settle_decimal,
+    typical_size,
+    unread,
+    without_codes,
+)
+from nearkin.files.options import ReadOptions
+from nearkin.files.rows import data_rows
+from nearkin.files.wording import counted, listed, quoted
+
+_HINTED_LEVELS = 1000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a file, in order."""
+
+    cells: pl.DataFrame  # Every column, as it was saved.
+    frame: pl.DataFrame  # The model's columns, parsed, under the names that they had in training.
+    done: float  # The share of the file that has been read.
+
+
+class Stream:
+    """Iterate over it once. `notes` and `warnings` are complete after that."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], schema: Schema, options: ReadOptions, labelled: bool
+    ) -> None:
+        self._schema, self._options = schema, options
+        self._columns = [*schema.columns, *([schema.target] if labelled and schema.target else [])]
+        self._missing = (*schema.missing, *options.missing)
+        self._source = open_source(path, options, _hints(schema))
+        self._levels = {
+            column.name: Levels(column.levels, self._missing)
+            for column in self._columns
+            if column.kind == "category"
+        }
+        self._assumed: dict[str, str] = {}  # How earlier batches read a column's doubtful cells.
+        self._marks: Counter[str] = Counter()
+        self._strays: dict[str, Counter[str]] = defaultdict(Counter)
+        self._stray_counts: Counter[str] = Counter()
+        self.notes = self._source.notes
+        self.warnings: list[str] = []
+        self.named = self._source.named
+        self.matched: dict[str, str] = {}  # This file's name for each of the model's columns.
+
+    def __iter__(self) -> Iterator[Batch]:
+        for cells in data_rows(self._source, self._source.batches()):
+            first = not self.matched
+            self.matched = self.matched or self._match(cells.columns)
+            yield Batch(cells, self._parse(cells, first), self._source.done)
+        for column in self._columns:
+            if count := self._stray_counts[column.name]:
+                examples = list(self._strays[column.name])
+                self.warnings.append(stray_warning(column.name, count, examples, column.kind))
+
+    def _match(self, names: list[str]) -> dict[str, str]:
+        source, schema = self._source, self._schema
+        needed = [column.name for column in self._columns if column.kind != "id"]
+        labels = {}
+        if source.target and schema.target and self._options.labels:
+            labels, names = {schema.target.name: source.target}, names[:-1]
+        by_name = _by_name([column.name for column in self._columns], names) | labels
+        if source.named and (schema.named or set(needed) <= set(by_name)):
+            found = by_name
+        else:
+            found = self._by_position(names) | labels
+            if source.named or schema.named:
+                self.notes.append("Columns are matched to the model's by position.")
+        if absent := [name for name in needed if name not in found]:
+            answers = schema.target is not None and absent == [schema.target.name]
+            raise InputError(
+                f"{source.path.name} has no column {listed(absent)}, which "
+                f"{'holds the right answers' if answers else 'the model needs'}. "
+                f"Its columns are {listed(names, 12)}."
+            )
+        return found
+
+    def _by_position(self, names: list[str]) -> dict[str, str]:
+        schema = self._schema
+        inputs = [name for name in schema.names if not schema.target or name != schema.target.name]
+        used = {column.name for column in schema.columns if column.kind != "id"}
+        layouts = [list(schema.names), inputs, [name for name in inputs if name in used]]
+        for layout in layouts:
+            if len(layout) == len(names):
+                return dict(zip(layout, names, strict=True))
+        sizes = " or ".join(map(str, sorted({len(layout) for layout in layouts})))
+        raise InputError(
+            f"{self._source.path.name} has {counted(len(names), 'column')}, but to match them by "
+            f"position the model needs {sizes}, in this order: {listed(schema.names, 12)}."
+        )
+
+    def _parse(self, cells: pl.DataFrame, first: bool) -> pl.DataFrame:
+        present = [column for column in self._columns if column.name in self.matched]
+        given = {
+            column.name: cells[self.matched[column.name]].alias(column.name) for column in present
+        }
+        numerals = {
+            column.name: Numerals(blanked(given[column.name], self._missing))
+            for column in present
+            if column.kind == "number"
+        }
+        marks = {name: column.marks() for name, column in numerals.items()}
+        for shown in marks.values():
+            self._marks += shown
+        parsed = []
+        for column in present:
+            name = column.name
+            if column.kind == "number":
+                values = self._numbers(column, numerals[name], marks[name])
+                self._count_strays(column, numerals[name].strays(values), values, first)
+                parsed.append(without_codes(values, self._missing) if self._missing else values)
+            elif column.kind == "date":
+                parsed.append(self._dates(column, blanked(given[name], self._missing), first))
+            elif column.kind == "category":
+                parsed.append(self._levels[name].spelled(given[name]))
+            else:
+                parsed.append(as_text(given[name]))
+        return pl.DataFrame(parsed)
+
+    def _numbers(self, column: Column, numerals: Numerals, own: Counter[str]) -> pl.Series:
+        """This file may spell numbers another way, so its own evidence comes before training's."""
+        decimal = self._options.decimal
+        if decimal is None:
+            shown = settle_decimal(own, Counter()) if len(own) == 1 else None
+            decimal = self._held_to(column, shown, "--decimal") or settle_decimal(own, self._marks)
+            if (cell := numerals.doubtful()) is not None:
+                decimal = decimal or _nearer_decimal(column, numerals) or self._source.decimal
+                if decimal is None:
+                    raise refuse_doubt(column.name, cell)
+                self._assumed[column.name] = decimal
+        return numerals.values(decimal or ".", column.unit or numerals.unit(), column.typical)
+
+    def _dates(self, column: Column, cells: pl.Series, first: bool) -> pl.Series:
+        moments, order = Moments(cells, numerals=True), self._options.date_order
+        if order is None and moments.orders:
+            shown = moments.orders[0] if len(moments.orders) == 1 else None
+            order = self._held_to(column, shown, "--date-order") or column.date_order
+            if order not in moments.orders:
+                raise moments.doubt()
+            self._assumed[column.name] = order
+        values = moments.values(order)
+        self._count_strays(column, unread(as_text(cells), values), values, first)
+        return values
+
+    def _held_to(self, column: Column, shown: str | None, option: str) -> str | None:
+        """What this batch shows, unless earlier rows were already read another way."""
+        assumed = self._assumed.get(column.name)
+        if shown and assumed and shown != assumed:
+            raise InputError(
+                f"The first rows of {quoted(column.name)} were read as with {option} {assumed}, "
+                f"but later ones need {option} {shown}. Give the one that is right."
+            )
+        return shown or assumed
+
+    def _count_strays(
+        self, column: Column, strays: pl.Series, values: pl.Series, first: bool
+    ) -> None:
+        if not len(strays):
+            return
+        if first and len(strays) > values.count() and (strays.n_unique() > 1 or not values.count()):
+            unit = f" in {quoted(column.unit)}" if column.unit else ""
+            examples = listed(strays.unique(maintain_order=True).head(3))
+            raise InputError(
+                f"{quoted(column.name)} held {column.kind}s{unit} in training, but in "
+                f"{self._source.path.name} it holds {examples}. "
+                "Correct the cells, or name a word for missing with --missing."
+            )
+        self._stray_counts[column.name] += len(strays)
+        if len(self._strays[column.name]) < 3:
+            self._strays[column.name].update(strays.unique(maintain_order=True).head(3))
+
+
+def stream_table(
+    path: str | os.PathLike[str],
+    schema: Schema,
+    options: ReadOptions | None = None,
+    *,
+    labelled: bool = False,
+) -> Stream:
+    """Read the columns of `schema` from a file of any size; with `labelled`, the target too.
+
+    Columns match by name, or by position if either file has no header.
+    """
+    return Stream(path, schema, options or ReadOptions(), labelled)
+
+
+def _hints(schema: Schema) -> Hints:
+    columns = [*schema.columns, *filter(None, [schema.target])]
+    values = (level for column in columns for level in column.levels[:_HINTED_LEVELS])
+    names = schema.names if schema.named else ()
+    return Hints(frozenset(map(name_key, names)), frozenset(map(name_key, values)))
+
+
+def _by_name(wanted: list[str], names: list[str]) -> dict[str, str]:
+    exact = set(wanted) & set(names)
+    alike = defaultdict(list)
+    for name in names:
+        if name not in exact:
+            alike[name_key(name)].append(name)
+    found = {name: [name] if name in exact else alike[name_key(name)] for name in wanted}
+    return {name: matches[0] for name, matches in found.items() if len(matches) == 1}
+
+
+def _nearer_decimal(column: Column, numerals: Numerals) -> str | None:
+    """The two readings differ a thousandfold, so the column's size in training tells them apart."""
+    if not column.typical:
+        return column.decimal
+    misses = {}
+    for decimal in ".,":
+        size = typical_size(numerals.values(decimal, column.unit or numerals.unit()))
+        misses[decimal] = abs(math.log10((size or column.typical) / column.typical))
+    return min(misses, key=misses.__getitem__) if max(misses.values()) > 2 else column.decimal

@@ -1,0 +1,153 @@
+"""A text file, however it is packed and encoded, as blocks of whole UTF-8 lines."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from nearkin.errors import InputError
+from nearkin.files import limits
+from nearkin.files.wording import listed
+
+BLOCK_BYTES = 2**22
+_HEAD_BYTES = 2**18
+_HEAD_LINES = 300
+_FEWEST_HEAD_LINES = 12
+
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("gb18030", "big5", "cp932", "cp949"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+)
+_WORD = re.compile(rb'[^\s,;"]+')
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91": bz2.open, b"\xfd7zXZ": lzma.open}
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError, RuntimeError)
+
+
+def detect_encoding(data: bytes) -> str | None:
+    """The encoding of some text, or None if the bytes are not text."""
+    import chardet  # Most files are plain ASCII, and need not pay for loading it.
+
+    return chardet.detect(data, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+
+
+def decode(data: bytes, encoding: str | None = None) -> str | None:
+    """A whole document as text, with U+FFFD for any broken character. None if it is not text."""
+    encoding = encoding or detect_encoding(data)
+    return data.decode(encoding, errors="replace") if encoding else None
+
+
+def _encoding_of(block: bytes) -> str | None:
+    # A table is mostly digits and repeats, which would drown the few words that tell.
+    words = (word for word in dict.fromkeys(_WORD.findall(block)) if not word.isascii())
+    return detect_encoding(b" ".join(islice(words, 2000)))
+
+
+class TextFile:
+    """Reads a file from its start each time that it is asked, in bounded memory."""
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.path = path
+        self.encoding = encoding  # None for as long as all that was read is ASCII.
+        self.packed = False
+
+    def head(self) -> list[str]:
+        """The first lines, with their line ends."""
+        lines: list[bytes] = []
+        for block in self.blocks(size=_HEAD_BYTES):
+            lines += block.splitlines(keepends=True)
+            if len(lines) >= _FEWEST_HEAD_LINES:
+                break
+        return [line.decode() for line in lines[:_HEAD_LINES]]
+
+    def blocks(self, skip: int = 0, size: int | None = None) -> Iterator[bytes]:
+        """Yield all but the first `skip` lines, about `size` bytes at a time."""
+        for block in self._whole_lines(size or BLOCK_BYTES):
+            if skip:
+                skipped = block.splitlines(keepends=True)[:skip]
+                block, skip = block[sum(map(len, skipped)) :], skip - len(skipped)
+            if block:
+                yield block
+
+    def _whole_lines(self, size: int) -> Iterator[bytes]:
+        waiting: list[bytes] = []
+        for chunk in self._decoded(size):
+            chunk = chunk.replace(b"\0", b"")  # Padding, left by exports of fixed-width fields.
+            # A final CR may be the first half of a CRLF.
+            end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
+            if end:
+                yield b"".join([*waiting, chunk[:end]])
+                waiting = []
+            waiting.append(chunk[end:])
+            if sum(map(len, waiting)) > limits.LINE_BYTES:
+                raise InputError(
+                    f"{self.path.name} has a line longer than the limit of "
+                    f"{limits.LINE_BYTES // 2**20} MB. Save it with one row on each line."
+                )
+        yield b"".join(waiting).rstrip(b"\x1a")  # The end-of-file mark of DOS.
+
+    def _decoded(self, size: int) -> Iterator[bytes]:
+        decoder = None
+        with self._opened() as stream:
+            while chunk := stream.read(size) + stream.readline(size):
+                if self.encoding is None and chunk.isascii():
+                    yield chunk
+                    continue
+                self.encoding = self.encoding or _encoding_of(chunk)
+                if self.encoding is None:
+                    raise InputError(
+                        f"{self.path.name} is not a table in a format that nearkin reads. "
+                        "If it is text, name its encoding with --encoding."
+                    )
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                yield decoder.decode(chunk).encode().removeprefix(codecs.BOM_UTF8)
+            if decoder:
+                yield decoder.decode(b"", final=True).encode()
+
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
+        with self.path.open("rb") as self._file, ExitStack() as stack:
+            try:
+                stream = self._unpacked(self._file)
+                self.packed = stream is not self._file
+                yield stack.enter_context(stream)
+            except UnicodeError as error:
+                raise InputError(
+                    f"{self.path.name} cannot be read as {self.encoding} text. "
+                    "Name its encoding with --encoding, or save it as UTF-8."
+                ) from error
+            except _DAMAGE as error:
+                raise InputError(
+                    f"{self.path.name} is damaged or cut short ({error}). Get a whole copy."
+                ) from error
+
+    def share_read(self) -> float:
+        """How much of the file the latest pass has read, from 0 to 1."""
+        return 1.0 if self._file.closed else self._file.tell() / max(self.path.stat().st_size, 1)
+
+    def _unpacked(self, file: IO[bytes]) -> IO[bytes]:
+        start = file.read(8)
+        file.seek(0)
+        if start.startswith(b"PK\x03\x04"):
+            archive = zipfile.ZipFile(file)
+            members = [
+                name for name in archive.namelist() if not re.search(r"(^|/)(\.|__MACOSX|$)", name)
+            ]
+            if len(members) != 1:
+                raise InputError(
+                    f"{self.path.name} is an archive of {listed(members, 4) or 'nothing'}. "
+                    "Unpack it, and give the file that holds the table."
+                )
+            return archive.open(members[0])
+        for magic, unpack in _UNPACKERS.items():
+            if start.startswith(magic):
+                return unpack(file)
+        return file
