@@ -26,6 +26,7 @@ class Column:
     typical: float | None = None  # A number's size, which tells 12 from 12%.
     date_order: str | None = None
     levels: tuple[str, ...] = ()  # A category's values, in the spelling that was kept.
+    prose: bool = False  # Text in whose words there may be something to learn.
 
 
 @stored("schema")

@@ -212,7 +212,8 @@ class Parser:
         sample = sample.filter(sample != "")
         if not keep and sample.n_unique() > max(_FEW_VALUES, len(sample) / 2):
             share = distinct_count(text) / text.count()
-            words = sample.str.count_matches(" ", literal=True).sum() / len(sample) + 1
+            # Chinese has no spaces, and about two characters to a word.
+            words = sample.str.count_matches(r" +|\p{Han}{2}").sum() / len(sample) + 1
             prose = words > 4 or sample.str.len_chars().sum() > 80 * len(sample)
             if sum(bool(_ABBREVIATED.fullmatch(cell)) for cell in sample[:20]) > 10:
                 reason = f"has numbers cut short, such as {quoted(sample.max())}"
@@ -220,7 +221,7 @@ class Parser:
             if share > 0.97 and not prose:
                 return self._left_out(text, "id", "is different in every row")
             if share > 0.9 or (share > 0.5 and (prose or words > 2)):
-                return self._left_out(text, "text", "is free text")
+                return Column(cells.name, "text", prose=True), text
         column, labels = self.category(cells.name)
         if not column.levels:
             self.notes.append(f"{quoted(cells.name)} has no values, and is left out.")

@@ -52,6 +52,11 @@ class Table:
         return [column.name for column in self.columns if column.kind == "id"]
 
     @property
+    def texts(self) -> list[str]:
+        """The names of the columns of free text."""
+        return [column.name for column in self.columns if column.prose]
+
+    @property
     def classes(self) -> list[str]:
         """The target's labels, in order; none in regression."""
         return list(self.target.levels) if self.target else []
