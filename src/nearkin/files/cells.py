@@ -1,6 +1,7 @@
 """Quick judgements of single cells, for working out a file's layout from its first rows."""
 
 import re
+from functools import lru_cache
 
 # These stand for a missing cell in a column of any kind, unless it shows that one is a value.
 MARKERS = frozenset(
@@ -39,6 +40,7 @@ def is_moment(cell: str) -> bool:
     return len(cell) < 60 and _MOMENT.fullmatch(cell) is not None
 
 
+@lru_cache(2**12)  # The first rows are judged several times over.
 def is_value(cell: str) -> bool:
     """Whether a trimmed cell is a number, a measure or a date, and so hardly a column's name."""
     return is_number(cell) or is_moment(cell) or _MEASURE.fullmatch(cell) is not None

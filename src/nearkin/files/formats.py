@@ -20,7 +20,7 @@ from nearkin.files.dialects import ONE_COLUMN
 from nearkin.files.layout import Hints, Layout, refuse_empty
 from nearkin.files.options import ReadOptions
 from nearkin.files.source import KeepsText, Source
-from nearkin.files.text import TextFile
+from nearkin.files.text import DAMAGE, TextFile
 from nearkin.files.wording import counted
 
 _OTHER_FORMATS = {
@@ -78,10 +78,11 @@ def _open_file(path: Path, start: bytes, options: ReadOptions, hints: Hints) -> 
 
 
 def _is_workbook(path: Path) -> bool:
-    if not zipfile.is_zipfile(path):
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(name.startswith(("xl/", "content.xml")) for name in archive.namelist())
+    except DAMAGE:
         return path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".ods")
-    with zipfile.ZipFile(path) as archive:
-        return any(name.startswith(("xl/", "content.xml")) for name in archive.namelist())
 
 
 class _Labelled(Source):

@@ -92,9 +92,7 @@ class Parser:
 
     def category(self, name: str) -> Parsed:
         """Parse a column as categories."""
-        cells = as_text(self._cells[name])
-        counts = cells.alias("cell").value_counts(name="count")
-        labels, levels, notes = tidy_labels(cells, counts, self._options.missing)
+        labels, levels, notes = tidy_labels(self._cells[name], self._options.missing)
         self.notes += notes
         return Column(name, "category", levels=levels), labels
 

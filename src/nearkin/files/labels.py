@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
@@ -58,16 +58,17 @@ def _real_markers(labels: Collection[str]) -> set[str]:
 
 
 def tidy_labels(
-    cells: pl.Series, counts: pl.DataFrame, missing: Sequence[str]
+    cells: pl.Series, missing: Sequence[str]
 ) -> tuple[pl.Series, tuple[str, ...], list[str]]:
-    """Give each value its commonest spelling. Return the cells, the values, and notes.
-
-    `counts` holds each distinct cell and how often it comes.
-    """
-    tidied = {cell: tidy_name(cell) for cell in counts[:, 0].drop_nulls()}
+    """Give each value its commonest spelling. Return the cells, the values, and notes."""
+    if not cells.dtype.is_numeric():
+        cells = as_text(cells)
+    distinct, counts = cells.to_frame("cell").group_by("cell").len()
+    tidied = [cell and tidy_name(cell) for cell in as_text(distinct)]
     totals: dict[str, int] = defaultdict(int)
-    for cell, count in counts.drop_nulls().iter_rows():
-        totals[tidied[cell]] += count
+    for label, count in zip(tidied, counts, strict=True):
+        if label is not None:
+            totals[label] += count
     absent = (MARKERS - _real_markers(totals)) | {*missing, *map(_cased_key, missing)}
     labels = sorted(
         (label for label in totals if label not in absent and _cased_key(label) not in absent),
@@ -80,8 +81,10 @@ def tidy_labels(
     if merged := [label for label in labels if spelling[label] != label]:
         into = listed(dict.fromkeys(spelling[label] for label in merged), 4)
         notes.append(f"In {quoted(cells.name)}, merged {listed(merged, 4)} into {into}.")
-    changes = {cell: spelling.get(label) for cell, label in tidied.items()}
-    return _respelled(cells, changes), tuple(sorted(kept.values(), key=_natural)), notes
+    respelled = pl.Series([spelling.get(label) for label in tidied], dtype=pl.String)
+    if cells.dtype != pl.String or not respelled.equals(distinct):
+        cells = cells.replace_strict(distinct, respelled, return_dtype=pl.String)
+    return cells, tuple(sorted(kept.values(), key=_natural)), notes
 
 
 def _case_matters(labels: list[str], totals: dict[str, int]) -> bool:
@@ -111,7 +114,7 @@ class Levels:
         self._keys = (_cased_key, _key, lambda label: _key(label).lstrip("0"))
         self._lookups = [self._lookup(key) for key in self._keys]
 
-    def _lookup(self, key) -> dict[str, str | None]:  # type: ignore[no-untyped-def]
+    def _lookup(self, key: Callable[[str], str]) -> dict[str, str | None]:
         found: dict[str, str | None] = {}
         for level in self._levels:
             found[key(level)] = None if key(level) in found else level
@@ -120,7 +123,9 @@ class Levels:
     def spelled(self, cells: pl.Series) -> pl.Series:
         """Respell the cells that are known values. An unseen one is only trimmed."""
         cells = as_text(cells)
-        return _respelled(cells, {cell: self._level(cell) for cell in cells.unique().drop_nulls()})
+        levels = {cell: self._level(cell) for cell in cells.unique().drop_nulls()}
+        changes = {cell: level for cell, level in levels.items() if level != cell}
+        return cells.replace(changes) if changes else cells
 
     def _level(self, cell: str) -> str | None:
         if cell in self._levels or (cell := tidy_name(cell)) in self._levels:
@@ -131,12 +136,3 @@ class Levels:
             if (level := lookup.get(key(cell))) is not None:
                 return level
         return cell
-
-
-def _respelled(cells: pl.Series, spellings: dict[str, str | None]) -> pl.Series:
-    changes = {cell: label for cell, label in spellings.items() if label != cell}
-    if not changes:
-        return cells
-    return cells.replace(
-        pl.Series(list(changes)), pl.Series(list(changes.values()), dtype=pl.String)
-    )

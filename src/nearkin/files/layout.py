@@ -14,6 +14,7 @@ from nearkin.files.wording import counted, listed, quoted
 
 _JUDGED_ROWS = 20
 _JUDGED_COLUMNS = 200
+_RULE = re.compile("[-=:+–—]+")  # A line under the header, or dashes for "no unit".
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
 
 
@@ -36,7 +37,8 @@ class Layout:
 
     def names(self) -> list[str]:
         """A distinct name for each column."""
-        taken, names = set(self.header), {}  # type: ignore[var-annotated]
+        taken = set(self.header)
+        names: dict[str, None] = {}
         for position, name in enumerate(self.header, 1):
             if not name or name in names:
                 name = free_name(name or f"column {position}", taken)
@@ -258,9 +260,13 @@ class _Head:
     def _is_subheading(self, place: int) -> bool:
         row = self.rows[place]
         words, values = self._words_and_values(row)
-        if not any(row) or row == self.rows[place - 1] or self._recurrences(place)[0]:
+        if not any(row) or row == self.rows[place - 1]:
             return False
-        return words > values and (words > 1 or _filled(row) < self.typical or "(" in "".join(row))
+        if _RULE.fullmatch("".join(row)):
+            return len(row) > 1
+        if words <= values or self._recurrences(place)[0]:
+            return False
+        return words > 1 or _filled(row) < self.typical or "(" in "".join(row)
 
 
 def _mostly_values(cells: list[str]) -> bool:

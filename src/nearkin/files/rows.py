@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.files.cells import is_gap, is_value
+from nearkin.files.cells import is_gap, is_number, is_value
 from nearkin.files.columns import name_key
 from nearkin.files.numbers import Numerals
 from nearkin.files.source import Source, check_cells
@@ -176,7 +176,7 @@ def _holds_sums(row: list[str], above: list[list[str]], cells: pl.DataFrame) -> 
     """Whether a row with no telling word has the sums of most columns that it has numbers in."""
     if cells.height < 8:
         return False
-    places = [place for place, cell in enumerate(row[:_COMPARED_ROWS]) if is_value(cell)]
+    places = [place for place, cell in enumerate(row[:_COMPARED_ROWS]) if is_number(cell)]
     sums = misses = 0
     for place in places:
         column = cells[:, place]

@@ -29,7 +29,11 @@ _ENCODINGS = (
 )
 _WORD = re.compile(rb'[^\s,;"]+')
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91": bz2.open, b"\xfd7zXZ": lzma.open}
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError, RuntimeError)
+# What unpacking a damaged file raises.
+DAMAGE = (
+    *(EOFError, OSError, RuntimeError, UnicodeError),
+    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile),
+)
 
 
 def detect_encoding(data: bytes) -> str | None:
@@ -124,7 +128,7 @@ class TextFile:
                     f"{self.path.name} cannot be read as {self.encoding} text. "
                     "Name its encoding with --encoding, or save it as UTF-8."
                 ) from error
-            except _DAMAGE as error:
+            except DAMAGE as error:
                 raise InputError(
                     f"{self.path.name} is damaged or cut short ({error}). Get a whole copy."
                 ) from error

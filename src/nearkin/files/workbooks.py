@@ -16,6 +16,7 @@ from nearkin.files.columns import match_name, name_key
 from nearkin.files.layout import Hints, Layout, find_layout, refuse_empty
 from nearkin.files.options import ReadOptions
 from nearkin.files.source import Source
+from nearkin.files.text import DAMAGE
 from nearkin.files.wording import listed, quoted
 
 _HEAD_ROWS = 300
@@ -55,7 +56,7 @@ def open_workbook(path: Path, options: ReadOptions, hints: Hints) -> Source:
         header = None if options.header is None else options.header - 1
         layout = find_layout(rows, header, hints)
         cells = _with_types(book, sheet, text.slice(layout.start), layout.start)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, *DAMAGE) as error:
         raise InputError(
             f"{path.name} cannot be opened as a workbook: it is damaged, has a password, or is "
             "another kind of document. Save the table again as .xlsx or CSV."

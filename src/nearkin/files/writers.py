@@ -20,7 +20,8 @@ from nearkin.files.labels import as_text
 Write = Callable[[pl.DataFrame], None]
 
 # Spelled so that nothing is lost by holding it as a number: no leading zero, at most 15 digits.
-PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
+_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
+_FLOAT_DIGITS = 17
 _FORMULA = r"^\s*[=@]\s*\S|^\s*[-+].*[\p{L}\d]"
 _SIGNED_VALUE = r"^\s*[-+]\s?\p{Sc}?[.,]?\d[\d.,' \u00a0]*([eE][-+]?\d+)?\s?[%\p{Sc}\p{L}]{0,3}\s*$"
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
@@ -144,7 +145,8 @@ def _spool(
         known = types.get(column.name)
         if column.name in text or known == pl.String or not column.count():
             continue
-        if not column.str.contains(PLAIN_NUMBER).all():
+        digits = column.str.strip_chars("-0.").str.replace(".", "", literal=True).str.len_bytes()
+        if not (column.str.contains(_PLAIN_NUMBER) & (digits <= _FLOAT_DIGITS)).all():
             types[column.name] = pl.String
         elif known == pl.Float64 or column.str.contains(".", literal=True).any():
             types[column.name] = pl.Float64
