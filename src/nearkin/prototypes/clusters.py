@@ -1,0 +1,110 @@
+"""Cluster prototypes: k-means within each class."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils import check_random_state
+
+from nearkin.errors import InputError
+from nearkin.metrics import Metric
+from nearkin.prototypes.reducer import Generator, Library, Numbers, Reducer
+from nearkin.search import Index
+from nearkin.search.searcher import Rows
+
+_SEED_ROUNDS = 24
+_MOST_ROUNDS = 30
+_SETTLED = 0.002  # The share of rows that may still change cluster.
+
+
+class Clusters(Generator):
+    """Replace each class by the centres of ⌈fraction x its rows⌉ k-means clusters.
+
+    With `keep="rows"`, each centre gives way to its class's nearest row. Clustering is Euclidean,
+    or on unit rows for `metric="cosine"`.
+
+    >>> Clusters().fit_resample([[0], [2], [7], [8]], list("aabb"))[0].tolist()
+    [[1.0], [7.5]]
+    """
+
+    def __init__(
+        self,
+        fraction: float = 0.1,
+        *,
+        keep: str = "centers",
+        metric: str | Metric = "euclidean",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.fraction, self.keep = fraction, keep
+        self.metric, self.n_jobs, self.random_state = metric, n_jobs, random_state
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return the centres, or with `keep="rows"` the rows, and their labels."""
+        if self.keep not in ("centers", "rows"):
+            raise InputError(f"keep is {self.keep!r}. Give 'centers' or 'rows'.")
+        return (Reducer if self.keep == "rows" else Generator).fit_resample(self, X, y)
+
+    def generate(self, library: Library) -> Library:
+        clusters = self.assign(library)
+        codes = np.empty(clusters.max() + 1, np.intp)
+        codes[clusters] = library.codes
+        return replace(library, points=means(_points(library), clusters), codes=codes)
+
+    def assign(self, library: Library) -> Numbers:
+        """Return each row's cluster. They are numbered from 0, class by class."""
+        fraction, random = self._share("fraction"), check_random_state(self.random_state)
+        points, clusters, used = _points(library), np.empty(len(library), np.intp), 0
+        for rows in library.by_class:
+            count = max(1, math.ceil(round(fraction * len(rows), 9)))  # 0.1 x 30 is above 3.
+            clusters[rows] = used + k_means(points[rows], count, random, library.threads)
+            used = clusters[rows].max() + 1
+        return clusters
+
+
+def _points(library: Library) -> Rows:
+    if library.metric.name == "nan_euclidean":
+        raise InputError("Cluster centres cannot be made of rows with gaps. Fill them first.")
+    return normalize(library.points) if library.metric.name == "cosine" else library.points
+
+
+def k_means(points: Rows, count: int, random: np.random.RandomState, threads: int) -> Numbers:
+    """Return each point's cluster, of at most `count`.
+
+    This is Lloyd's algorithm on our index: with thousands of clusters, scikit-learn's seeding
+    alone takes many times longer.
+    """
+    clusters = _seeded(points, count, random, threads)
+    for _ in range(_MOST_ROUNDS):
+        before = np.unique(clusters, return_inverse=True)[1]
+        clusters = Index(means(points, before), Metric()).nearest(points, 1, threads)[1][:, 0]
+        if np.mean(clusters != before) <= _SETTLED:
+            break
+    return np.unique(clusters, return_inverse=True)[1]
+
+
+def _seeded(points: Rows, count: int, random: np.random.RandomState, threads: int) -> Numbers:
+    """Return each point's nearest seed. Seeds are drawn as in k-means++, several at a time."""
+    size = points.shape[0]
+    gaps, nearest = np.full(size, np.inf), np.zeros(size, np.intp)
+    for draw in np.array_split(np.arange(count), min(count, _SEED_ROUNDS)):
+        # The largest of weight / exponential are a weighted draw without replacement.
+        weights = gaps**2 if draw[0] else np.ones(size)
+        seeds = np.argpartition(-weights / random.standard_exponential(size), len(draw) - 1)
+        index = Index(points[seeds[: len(draw)]], Metric())
+        distances, rows = (part[:, 0] for part in index.nearest(points, 1, threads))
+        nearer = distances < gaps
+        gaps[nearer], nearest[nearer] = distances[nearer], draw[rows[nearer]]
+    return nearest
+
+
+def means(points: Rows, clusters: Numbers) -> Rows:
+    """Return the mean point of each cluster."""
+    shares = (1 / np.bincount(clusters))[clusters]
+    if points.dtype == np.float32:
+        shares = shares.astype(np.float32)
+    kind = sparse.csr_matrix if isinstance(points, sparse.spmatrix) else sparse.csr_array
+    return kind((shares, (clusters, np.arange(len(clusters))))) @ points

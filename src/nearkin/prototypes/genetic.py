@@ -1,0 +1,99 @@
+"""Genetic selection: evolve a mask of the rows to keep."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state
+
+from nearkin.kernels.reducing import first_kept
+from nearkin.metrics import Metric
+from nearkin.prototypes.reducer import Flags, Library, Numbers, Reducer
+from nearkin.threads import run_each
+
+_LISTED = 32  # Nearest rows of each row, found once. Nearly always one of them is kept.
+_LISTED_IN_ALL = 1 << 18  # A small library affords longer lists, and its masks get sparser.
+_THREADED_ROWS = 20_000
+
+
+class Genetic(Reducer):
+    """Genetic selection (after Kuncheva 1995).
+
+    A mask's fitness is the leave-one-out 1-NN accuracy of all rows against the kept ones, less
+    `penalty` times the fraction kept. `fitness_` holds the best of each generation.
+    """
+
+    def __init__(
+        self,
+        generations: int = 100,
+        *,
+        population: int = 40,
+        penalty: float = 0.1,
+        metric: str | Metric = "euclidean",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.generations, self.population, self.penalty = generations, population, penalty
+        self.metric, self.n_jobs, self.random_state = metric, n_jobs, random_state
+
+    def select(self, library: Library) -> Numbers:
+        generations, size = self._whole("generations", 0), self._whole("population", 2)
+        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        if len(library) < 2:
+            return np.arange(1)
+        judge = _Judge(library, self._share("penalty"))
+        masks = _coin_flips(random, size, len(library))
+        masks[0] = True
+        fitness = judge.all(masks)
+        history = [fitness.max()]
+        for _ in range(generations):
+            best, children = fitness.argmax(), _breed(masks, fitness, random)
+            masks = np.vstack([masks[best], children])
+            fitness = np.append(fitness[best], judge.all(children))
+            history.append(fitness.max())
+        self.fitness_ = np.array(history)
+        return np.flatnonzero(masks[fitness.argmax()])
+
+
+class _Judge:
+    """Measures fitness from each row's list of nearest rows."""
+
+    def __init__(self, library: Library, penalty: float) -> None:
+        self.library, self.penalty, count = library, penalty, len(library)
+        self.own = np.arange(count)
+        k = min(max(_LISTED, _LISTED_IN_ALL // count), count - 1)
+        _, lists = library.index.nearest(library.points, k, library.threads, skipped=self.own)
+        self.lists = lists.astype(np.int32)
+
+    def all(self, masks: Flags) -> NDArray[np.float64]:
+        threads = self.library.threads if len(self.library) >= _THREADED_ROWS else 1
+        return np.array(run_each(self._fitness, list(masks), threads))
+
+    def _fitness(self, mask: Flags) -> float:
+        codes, kept = self.library.codes, np.count_nonzero(mask)
+        if kept < 2 or not all(mask[rows].any() for rows in self.library.by_class):
+            return -np.inf
+        nearest = np.empty(len(mask), np.int64)
+        first_kept(self.lists, mask, nearest)
+        if len(lonely := np.flatnonzero(nearest < 0)):
+            rows = np.flatnonzero(mask)
+            own = np.where(mask[lonely], np.searchsorted(rows, lonely), -1)
+            found = self.library[rows].index.nearest(self.library.points[lonely], 1, skipped=own)
+            nearest[lonely] = rows[found[1][:, 0]]
+        return (np.count_nonzero(codes[nearest] == codes) - self.penalty * kept) / len(mask)
+
+
+def _coin_flips(random: np.random.Generator, masks: int, rows: int) -> Flags:
+    octets = random.integers(256, size=(masks, -(-rows // 8)), dtype=np.uint8)
+    return np.unpackbits(octets, axis=1, count=rows).view(bool)
+
+
+def _breed(masks: Flags, fitness: NDArray[np.float64], random: np.random.Generator) -> Flags:
+    """Return one child fewer than there are masks: tournaments, uniform crossover, mutation."""
+    count, rows = len(masks) - 1, masks.shape[1]
+    first, second = random.integers(len(masks), size=(2, 2, count))
+    mothers, fathers = masks[np.where(fitness[first] >= fitness[second], first, second)]
+    children = mothers ^ ((mothers ^ fathers) & _coin_flips(random, count, rows))
+    flipped = random.choice(children.size, random.binomial(children.size, 1 / rows), replace=False)
+    children.reshape(-1)[flipped] ^= True
+    return children

@@ -1,0 +1,142 @@
+"""What every way of reducing the stored rows shares: imbalanced-learn's `fit_resample`."""
+
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from nearkin.errors import InputError
+from nearkin.metrics import Metric
+from nearkin.search import Index
+from nearkin.search.searcher import Rows
+from nearkin.threads import thread_count
+
+Numbers = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Library:
+    """Labelled points, and how to search them. `codes` are class numbers."""
+
+    points: Rows
+    codes: Numbers
+    metric: Metric
+    threads: int
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Numbers) -> "Library":
+        return replace(self, points=self.points[rows], codes=self.codes[rows])
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.points, self.metric)
+
+    @cached_property
+    def by_class(self) -> list[Numbers]:
+        """The row numbers of each class that occurs, in order."""
+        order = np.argsort(self.codes, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.codes[order])) + 1)
+
+
+class Reducer(BaseEstimator, ABC):
+    """Turns labelled rows into fewer labelled rows."""
+
+    metric: str | Metric
+    n_jobs: int | None
+
+    @abstractmethod
+    def select(self, library: Library) -> Numbers:
+        """Return the numbers of the rows to keep, or of those that stand for the rows made."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Do what `fit_resample` does, for the fitted attributes alone."""
+        self.fit_resample(X, y)
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return the kept rows and their labels, in order, in the types that were given.
+
+        `sample_indices_` holds their numbers. No class is emptied: its last row stays.
+        """
+        library, _ = self._library(X, y)
+        self.sample_indices_ = keep_classes(library, self.select(library))
+        return _take(X, self.sample_indices_), _take(y, self.sample_indices_)
+
+    def _library(self, X: Any, y: Any) -> tuple[Library, NDArray[Any]]:
+        """Return the checked rows, and the labels that their codes stand for."""
+        metric = self.metric if isinstance(self.metric, Metric) else Metric(self.metric)
+        finite = "allow-nan" if metric.name == "nan_euclidean" else True
+        points, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=finite)
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        return Library(points, codes, metric, thread_count(self.n_jobs)), classes
+
+    def _whole(self, name: str, least: int = 1) -> int:
+        value = getattr(self, name)
+        if not isinstance(value, Integral) or int(value) < least:
+            raise InputError(f"{name} is {value!r}. Give a whole number from {least} up.")
+        return int(value)
+
+    def _share(self, name: str) -> float:
+        value = getattr(self, name)
+        if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+            raise InputError(f"{name} is {value!r}. Give a number from 0 to 1.")
+        return float(value)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.required = True
+        return tags
+
+
+class Generator(Reducer):
+    """A reducer that makes new rows."""
+
+    @abstractmethod
+    def generate(self, library: Library) -> Library:
+        """Return the rows that replace the library's."""
+
+    def select(self, library: Library) -> Numbers:
+        """Return the classmate nearest to each new row, once."""
+        made = self.generate(library)
+        nearest = []
+        for rows, own in zip(library.by_class, made.by_class, strict=True):
+            index = Index(library.points[rows], made.metric)
+            nearest.append(rows[index.nearest(made.points[own], 1, library.threads)[1][:, 0]])
+        return np.unique(np.concatenate(nearest))
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return the new rows and their labels, class by class. A frame gives a frame."""
+        library, classes = self._library(X, y)
+        made = self.generate(library)
+        vars(self).pop("sample_indices_", None)
+        if hasattr(X, "columns"):
+            return type(X)(dict(zip(X.columns, made.points.T, strict=True))), classes[made.codes]
+        return made.points, classes[made.codes]
+
+
+def keep_classes(library: Library, kept: Numbers) -> Numbers:
+    """Return the kept row numbers in order, with the last row of any class that has none."""
+    lasts = np.array([rows[-1] for rows in library.by_class])
+    rescued = lasts[~np.isin(library.codes[lasts], library.codes[kept])]
+    if len(rescued):
+        classes = "1 class" if len(rescued) == 1 else f"{len(rescued):,} classes"
+        message = f"The method would leave no row of {classes}, so the last row of each stays."
+        warnings.warn(message, stacklevel=3)
+    return np.union1d(kept, rescued)
+
+
+def _take(given: Any, rows: Numbers) -> Any:
+    return _safe_indexing(given.tocsr() if hasattr(given, "tocsr") else given, rows)
