@@ -6,3 +6,4 @@ LINE_BYTES = 64 * 2**20
 WORKBOOK_BYTES = 4 * 2**30  # Unpacked.
 SHEET_CELLS = 200_000_000  # In the rectangle round a sheet's values, which is held whole.
 MODEL_BYTES = 256 * 2**30  # Unpacked.
+IMAGE_PIXELS = 2**30  # In a volume. A single picture is held to Pillow's limit of 179 million.

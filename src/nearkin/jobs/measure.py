@@ -1,0 +1,133 @@
+"""Measuring the scans that a manifest names."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.features.images import SHAPE_FEATURES, TEXTURE_FEATURES, shape, texture
+from nearkin.files.images import read_mask, read_scan
+from nearkin.files.manifests import Case, read_manifest
+from nearkin.files.options import ReadOptions
+from nearkin.files.wording import counted, listed
+from nearkin.files.writers import table_writer
+from nearkin.threads import run_each, thread_count
+
+_REGION_COLUMNS = [f"texture_{name}" for name in TEXTURE_FEATURES]
+_LESION_COLUMNS = [
+    *(f"shape_{name}" for name in SHAPE_FEATURES),
+    *(f"lesion_texture_{name}" for name in TEXTURE_FEATURES),
+]
+
+
+@dataclass(frozen=True)
+class Measuring:
+    """The manifest's columns, by name or position, and how to measure what they name."""
+
+    image: str | None = None
+    region: str | None = None  # Without it, the whole image.
+    lesion: str | None = None
+    lesion_value: int | None = None  # Marks the lesion in a mask with several labels.
+    window: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What was written."""
+
+    rows: int
+    lesions: int
+    columns: list[str]  # Those that were added.
+    notes: list[str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class _Row:
+    values: list[float]
+    window: tuple[float, float] | None
+    in_millimetres: bool
+
+
+def measure(
+    path: Path,
+    output: Path | None,
+    how: Measuring,
+    reading: ReadOptions,
+    progress: Callable[[str, float], None],
+) -> Measured:
+    """Write the manifest's rows with their texture and shape, to standard output by default."""
+    manifest = read_manifest(path, reading, image=how.image, region=how.region, lesion=how.lesion)
+    names = _REGION_COLUMNS + (_LESION_COLUMNS if how.lesion else [])
+    if taken := [name for name in names if name in manifest.cells.columns]:
+        raise InputError(f"{path.name} has {listed(taken, 2)} already. Give the manifest itself.")
+    finished = count(1)
+
+    def work(case: Case) -> _Row:
+        try:
+            row = _measure_case(case, how)
+        except InputError as error:
+            raise InputError(f"Row {case.row} of {path.name}: {error}") from error
+        progress("Measuring", next(finished) / len(manifest.cases))
+        return row
+
+    with table_writer(output) as write:
+        rows = run_each(work, manifest.cases, thread_count())
+        features = pl.DataFrame([row.values for row in rows], names, orient="row").fill_nan(None)
+        write(manifest.cells.hstack(features))
+    lesions = features["shape_area"].count() if how.lesion else 0
+    notes = [*manifest.notes, f"The images are those in {listed([manifest.image_column])}."]
+    return Measured(len(rows), lesions, names, notes, _warnings(rows, features))
+
+
+def _measure_case(case: Case, how: Measuring) -> _Row:
+    scan = read_scan(case.image)
+    window, nothing = how.window or scan.window, np.zeros(scan.pixels.shape, bool)
+    if case.lesion and case.lesion == case.region and how.lesion_value is None:
+        raise InputError(
+            f"{case.lesion.name} is both masks. Give the lesion's label with --lesion-value."
+        )
+    region = read_mask(case.region, scan) if case.region else nothing if how.region else None
+    values = list(texture(scan.pixels, region, window).values())
+    if how.lesion:
+        lesion = read_mask(case.lesion, scan, how.lesion_value) if case.lesion else nothing
+        values += shape(lesion, scan.spacing).values()
+        values += texture(scan.pixels, lesion, window).values()
+    return _Row(values, window, scan.spacing is not None)
+
+
+def _warnings(rows: list[_Row], features: pl.DataFrame) -> list[str]:
+    warnings = []
+    if len(bare := features["texture_mean"].is_null().arg_true() + 1):
+        warnings.append(
+            f"The region is absent or empty in {counted(len(bare), 'row')}, which got no texture: "
+            f"{listed(bare, 5)}."
+        )
+    if len(windows := Counter(row.window for row in rows)) > 1:
+        kinds = ", ".join(
+            f"{size:,} over {'{:g} to {:g}'.format(*window) if window else 'their own range'}"
+            for window, size in windows.items()
+        )
+        warnings.append(
+            f"The images are of different kinds ({kinds}), so their textures cannot be compared. "
+            "If their values share a scale, give --window LOW HIGH."
+        )
+    flat = (features["texture_energy"] > 0.9) & (features["texture_sd"] > 0)
+    if flat.sum() * 2 > len(rows):
+        warnings.append(
+            "Most regions fall in a single grey level, which hides their texture. "
+            "Give the range that the tissue has, with --window LOW HIGH."
+        )
+    if "shape_area" in features.columns:
+        shaped = features["shape_area"].is_not_null().arg_true()
+        if len({rows[place].in_millimetres for place in shaped}) > 1:
+            warnings.append(
+                "Only some images state their pixel spacing, so 'shape_area' and "
+                "'shape_perimeter' mix millimetres and pixels. Leave them out of a fit with --ignore."
+            )
+    return warnings
