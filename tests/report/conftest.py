@@ -25,6 +25,7 @@ def make_portrait(labels=None, rows=300, name="width", skill=2.5):
         source=f"{name}.csv",
         target=name,
         rows=rows,
+        columns=20,
         headline=wording.headline(verdict),
         verdict=verdict,
         outcomes=outcomes,

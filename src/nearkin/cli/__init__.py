@@ -1,1 +1,82 @@
-"""Arguments in, one job, text out."""
+"""The command line: arguments in, one job, text out.
+
+Each module in `commands` holds one command of its own name. They are all imported to build the
+help, so they import their jobs only when they run.
+"""
+
+import gc
+import io
+import pkgutil
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from nearkin import __version__
+from nearkin.cli import commands, failures
+from nearkin.cli.command import PANELS, Command, examples_text
+
+_FIRST = ("fit", "predict", "evaluate", "explain", "inspect")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. With no `arguments`, act as the process."""
+    if arguments is None:
+        _set_up_process()
+        arguments = sys.argv[1:]
+    app = build_app()
+    return failures.status_of(
+        lambda: app([*arguments] or ["--help"], prog_name="nearkin", standalone_mode=False)
+    )
+
+
+def find_commands() -> list[Command]:
+    """Return every command, in the order of the help."""
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    names.sort(key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST))
+    found = [getattr(import_module(f"{commands.__name__}.{name}"), name) for name in names]
+    return sorted(found, key=lambda command: PANELS.index(command.panel))
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        description="Predict a column of a table from the most similar rows.",
+        epilog=examples_text(["nearkin fit iris.csv", "nearkin predict iris.nearkin new.csv"]),
+        callback=_before,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in find_commands():
+        command.add_to(app)
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"nearkin {__version__}")
+        raise typer.Exit
+
+
+def _before(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_show_version, is_eager=True, description="Show the version."
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
+def _set_up_process() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # The locale may not know Chinese.
+    # Unwinding, unlike dying on the spot, removes half-written files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Imports make a million long-lived objects, and the collector would walk them again and again.
+    gc.set_threshold(200_000, 50, 100)

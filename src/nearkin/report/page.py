@@ -11,8 +11,8 @@ from nearkin.studies.portrait import Portrait
 _LONGEST_CELL = 120
 
 
-def render(portrait: Portrait) -> str:
-    """Return the page. It runs no script, fetches nothing, and its size is bounded."""
+def render_template(name: str, **context: object) -> str:
+    """Fill in a template that extends base.html. All text is escaped; charts are `Markup`."""
     environment = Environment(
         loader=PackageLoader("nearkin.report"),
         autoescape=True,
@@ -21,10 +21,15 @@ def render(portrait: Portrait) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(percent=wording.percent, counted=wording.counted, short=_short)
+    return environment.get_template(name).render(version=__version__, **context)
+
+
+def render(portrait: Portrait) -> str:
+    """Return a model's page. It runs no script, fetches nothing, and its size is bounded."""
     verdict = portrait.verdict
-    return environment.get_template("page.html").render(
+    return render_template(
+        "page.html",
         portrait=portrait,
-        version=__version__,
         standing=_standing(portrait),
         scores=wording.score_lines(verdict, rank_any=True),
         answers=panels.answers(portrait),

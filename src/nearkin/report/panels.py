@@ -95,7 +95,9 @@ def weights(portrait: Portrait) -> list[tuple[str, float]]:
     return [*ordered[: _MOST_WEIGHTS - 1], together]
 
 
-def neighbors(portrait: Portrait) -> Chart:
+def neighbors(portrait: Portrait) -> Chart | None:
+    if portrait.k_scores is None:
+        return None
     ks, scores = portrait.k_scores
     score = portrait.verdict.score
     svg = charts.score_against_k(ks, scores, score.value, score_line(score).measure)
@@ -141,12 +143,14 @@ def lift(portrait: Portrait) -> Chart | None:
     return Chart("Lift", charts.lift(taken, found, float(positive.mean())), caption)
 
 
-def learned_map(portrait: Portrait) -> Chart:
+def learned_map(portrait: Portrait) -> Chart | None:
+    if portrait.map is None:
+        return None
     outcomes, points = portrait.outcomes, portrait.map.points
     caption = (
         f"{counted(len(points), 'row')} as the model sees them, flattened by "
-        f"{portrait.map.method}. The distance was learned from these rows, so they look tidier "
-        "than new ones will."
+        f"{portrait.map.method}. A distance that was learned from these rows makes them look "
+        "tidier than new ones will."
     )
     if isinstance(outcomes, ValueOutcomes):
         svg = charts.value_map(points, portrait.map_answers.astype(float))

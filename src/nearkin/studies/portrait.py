@@ -24,6 +24,7 @@ class Portrait:
     source: str
     target: str
     rows: int
+    columns: int
     headline: str
     verdict: Verdict
     outcomes: Outcomes
@@ -32,8 +33,9 @@ class Portrait:
     doubted: bool  # A column in use may give the answer away.
     facts: tuple[tuple[str, str], ...]
     weights: tuple[tuple[str, float], ...]
-    k_scores: tuple[Codes, Floats]
-    map: Map
+    k_scores: tuple[Codes, Floats] | None
+    map: Map | None
     map_answers: Codes | Floats
     suspects: tuple[Suspect, ...]
     id_name: str | None
+    test_file: str | None = None  # Where the suspects are, if not in `source`.

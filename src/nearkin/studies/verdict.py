@@ -1,15 +1,18 @@
 """How good a model is, judged on rows that it did not learn from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nearkin.errors import InputError
+from nearkin.scoring.scores import CLASS_SCORES, NUMBER_SCORES, SCIKIT_LEARN_NAMES
 from nearkin.studies import intervals
-from nearkin.studies.intervals import Codes, Score
+from nearkin.studies.intervals import Codes, Flags, Floats, Score
 from nearkin.studies.outcomes import ClassOutcomes, Outcomes, ValueOutcomes
 from nearkin.studies.ranking import Ranking, rank
 
 _FEWEST_TO_RANK = 5
+_FEW_TWINS = 0.05  # A smaller share of the rows cannot move a score much.
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,51 @@ def judge(outcomes: Outcomes) -> Verdict:
     if isinstance(outcomes, ValueOutcomes):
         return _judge_values(outcomes)
     return _judge_classes(outcomes)
+
+
+def judge_fully(outcomes: Outcomes, scoring: str | None, twinned: Flags) -> Verdict:
+    """Also judge by the measure that the user chose, and on the rows that are not `twinned`."""
+    verdict = judge(outcomes)
+    measure = check_scoring(scoring, verdict.task)
+    if isinstance(outcomes, ClassOutcomes) and measure and measure != "accuracy":
+        chosen = verdict.balanced if measure == "balanced_accuracy" else _by(measure, outcomes)
+        verdict = replace(verdict, tuned_for=chosen)
+    if _FEW_TWINS <= twinned.mean() < 1:
+        alone = judge(outcomes.only(~twinned))
+        verdict = replace(verdict, without_twins=Subset(alone.rows, alone.score))
+    return verdict
+
+
+def check_scoring(scoring: str | None, task: str) -> str | None:
+    """Return our name for a measure, or raise an error that lists those that suit the task."""
+    choices = CLASS_SCORES if task == "classification" else NUMBER_SCORES
+    measure = scoring and SCIKIT_LEARN_NAMES.get(scoring, scoring)
+    if measure is not None and measure not in choices:
+        raise InputError(f"--scoring is {scoring!r}. For {task}, give one of {', '.join(choices)}.")
+    return measure
+
+
+def _by(measure: str, outcomes: ClassOutcomes) -> Score:
+    """Score the model, and the best constant: the class shares, or one class for F1."""
+    actual, classes = outcomes.actual, len(outcomes.labels)
+    score, sizes = CLASS_SCORES[measure], np.bincount(actual, minlength=classes)
+    given = np.pad(outcomes.probabilities, [(0, 0), (0, classes - outcomes.probabilities.shape[1])])
+
+    def always(chances: Floats, rows: Flags) -> float:
+        return score(actual[rows], np.broadcast_to(chances, (int(rows.sum()), classes)))
+
+    constants = [sizes / sizes.sum(), np.eye(1, classes, int(sizes.argmin()))[0]]
+    best = max(constants, key=lambda chances: always(chances, np.ones(len(actual), bool)))
+    found = intervals.jackknifed(
+        measure,
+        lambda rows: score(actual[rows], given[rows]),
+        lambda rows: always(best, rows),
+        outcomes.units,
+    )
+    if measure not in intervals.LOSSES:
+        return replace(found, low=max(found.low, 0.0), high=min(found.high, 1.0))
+    low, high = max(-found.high, 0.0), -found.low
+    return Score(measure, -found.value, low, high, -found.baseline, found.beats_baseline)
 
 
 def _judge_values(outcomes: ValueOutcomes) -> Verdict:

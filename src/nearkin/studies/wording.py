@@ -8,7 +8,7 @@ from nearkin.studies.intervals import Score
 from nearkin.studies.ranking import Ranking
 from nearkin.studies.verdict import Verdict
 
-_MEASURES = {"r2": "R²", "roc_auc": "AUC", "f1": "F1"}
+_MEASURES = {"r2": "R²", "roc_auc": "AUC", "f1": "F1", "f1_macro": "macro F1", "brier": "Brier score"}
 _SHARES = {"accuracy", "balanced_accuracy"}
 _FEW_ROWS = 30
 
@@ -91,6 +91,21 @@ def remarks(verdict: Verdict) -> list[str]:
             f"(baseline {figure(score.measure, score.baseline)})."
         )
     return found
+
+
+def tally(verdict: Verdict) -> str:
+    """How many answers were judged, and for classes how many were right."""
+    if not verdict.classes:
+        return counted(verdict.rows, "prediction")
+    return f"{round(verdict.score.value * verdict.rows):,} of {verdict.rows:,} right"
+
+
+def simple_cost(measure: str, cost: float) -> str:
+    """What one space with a plain vote gives up."""
+    size = f"{100 * cost:.1f} points" if measure in _SHARES else f"{cost:.3f}"
+    if cost < 0.0005:
+        return "Keeping the model simple costs nothing here."
+    return f"Keeping the model simple costs {size} of {measure_name(measure)}."
 
 
 def score_lines(verdict: Verdict, *, rank_any: bool = False) -> list[ScoreLine]:

@@ -1,0 +1,50 @@
+"""`nearkin predict`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from nearkin.cli import options, terminal
+from nearkin.cli.command import command
+from nearkin.files.wording import counted
+
+
+@command(
+    "Fit and predict",
+    "nearkin predict iris.nearkin new.csv",
+    "nearkin predict churn.nearkin may.xlsx --positive yes --threshold 0.2 -o flagged.xlsx",
+)
+def predict(
+    model: options.Model,
+    data: options.Data,
+    decision: options.Decision,
+    reading: options.Reading,
+    output: Annotated[
+        Path | None,
+        options.output_option("OUT", "A .csv, .xlsx or .parquet file; by default, CSV is printed."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write each row of a file with the model's answer beside it."""
+    prints_rows = output is None and not as_json
+    with terminal.progress(shown=not (prints_rows and sys.stdout.isatty())) as progress:
+        from nearkin.jobs.predict import PredictRequest
+        from nearkin.jobs.predict import predict as job
+
+        collect = as_json and output is None
+        result = job(PredictRequest(model, data, output, reading, decision, collect), progress)
+    if as_json:
+        terminal.print_json(
+            {
+                "rows": result.rows,
+                "far": result.far,
+                "output": output,
+                "predictions": result.collected if collect else None,
+                "notes": result.notes,
+                "warnings": result.warnings,
+            }
+        )
+        return
+    if output is not None and output.is_file():
+        terminal.say(f"Wrote {counted(result.rows, 'row')} to {output}.")
+    terminal.warn(result.warnings, result.notes)

@@ -1,0 +1,235 @@
+"""A file's labelled rows, ready to learn from."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nearkin.errors import InputError
+from nearkin.files.columns import Column
+from nearkin.files.options import ReadOptions
+from nearkin.files.table import Table, read_table
+from nearkin.files.wording import counted, listed, quoted
+from nearkin.jobs.intake import Intake
+from nearkin.jobs.requests import Columns
+from nearkin.studies.leaks import Leak, find_leaks
+
+Codes = NDArray[np.intp]
+
+_ANY_CLASSES = 20  # With more, nearly one for each row means that the target is a name.
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`answers` are places in `labels`, or floats where there are no labels.
+
+    `numbers` are the rows' numbers in their file, from 1. `groups` and `times` are ranks.
+    """
+
+    source: Path
+    X: Any
+    answers: NDArray
+    labels: tuple[str, ...]
+    numbers: Codes
+    intake: Intake
+    target_reason: str
+    ids: NDArray | None = None
+    groups: Codes | None = None
+    times: Codes | None = None
+    leaks: tuple[Leak, ...] = ()  # Those that are still among the columns.
+    left_out: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    @property
+    def target(self) -> str:
+        return self.intake.target
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.labels else "regression"
+
+    @cached_property
+    def y(self) -> NDArray:
+        """The answers as an estimator takes them: labels, or floats."""
+        return np.array(self.labels, object)[self.answers] if self.labels else self.answers
+
+    def take(self, rows: Codes) -> "Dataset":
+        """Return some of the rows."""
+        parts = ("X", "answers", "numbers", "ids", "groups", "times")
+        present = [name for name in parts if getattr(self, name) is not None]
+        return replace(self, **{name: getattr(self, name)[rows] for name in present})
+
+    def without(self, columns: Collection[str]) -> "Dataset":
+        """Return the same rows with some columns left out."""
+        schema = self.intake.schema
+        kept = tuple(column for column in schema.columns if column.name not in columns)
+        return replace(
+            self,
+            X=self.X.drop(columns),
+            intake=replace(self.intake, schema=replace(schema, columns=kept)),
+            leaks=tuple(leak for leak in self.leaks if leak.column not in columns),
+            left_out=(*self.left_out, *columns),
+        )
+
+
+def read_dataset(path: Path, columns: Columns, reading: ReadOptions) -> Dataset:
+    """Read a table, and leave out what must not go into a distance."""
+    keep = [*columns.keep, *filter(None, [columns.time])]
+    table = read_table(
+        path, reading, target=columns.target, task=columns.task, keep=keep, ignore=columns.ignore
+    )
+    return dataset_of(table, path, columns)
+
+
+def dataset_of(table: Table, path: Path, columns: Columns) -> Dataset:
+    """Return a parsed table's labelled rows."""
+    assert table.target is not None
+    target = table.target.name
+    group, time = (name and table.find(name) for name in (columns.group, columns.time))
+    _check_parts(table, columns, target)
+    features = _features(table, {group, time})
+    labelled = table.frame[target].is_not_null()
+    frame = table.frame if labelled.all() else table.frame.filter(labelled)
+    notes = list(table.notes)
+    if unlabelled := table.frame.height - frame.height:
+        notes.append(f"Skipped {counted(unlabelled, 'row')} with no {quoted(target)}.")
+    if unused := [name for name in table.texts if name not in {*features, group}]:
+        notes.append(f"Left out the free text in {listed(unused)}.")
+    _check_answers(frame[target], table.classes, path)
+    id_name = min(table.ids, key=lambda name: name == group, default=None)
+    dataset = Dataset(
+        source=path,
+        X=frame[features],
+        answers=answers_of(frame[target], tuple(table.classes)),
+        labels=tuple(table.classes),
+        numbers=np.flatnonzero(labelled.to_numpy()) + 1,
+        intake=_intake(table, features, id_name, group),
+        target_reason=table.target_reason,
+        ids=None if id_name is None else frame[id_name].fill_null("").to_numpy(),
+        groups=group_numbers(frame[group]) if group else None,
+        times=_time_ranks(frame[time], notes) if time else None,
+        left_out=tuple(_others(table, features)),
+        notes=tuple(notes),
+        warnings=table.warnings,
+    )
+    return _without_leaks(dataset, {table.find(name) for name in columns.keep})
+
+
+def answers_of(values: pl.Series, labels: tuple[str, ...]) -> NDArray:
+    """Return each value's place among `labels`, or the floats if there are none."""
+    if not labels:
+        return values.cast(pl.Float64).to_numpy()
+    return values.cast(pl.Enum(labels)).to_physical().to_numpy().astype(np.intp)
+
+
+def group_numbers(values: pl.Series) -> Codes:
+    """Number the groups from 0. A row with no group is one of its own."""
+    ranks = values.rank("dense").fill_null(0).to_numpy().astype(np.intp) - 1
+    alone = ranks < 0
+    ranks[alone] = ranks.max() + 1 + np.arange(alone.sum())
+    return ranks
+
+
+def _check_parts(table: Table, columns: Columns, target: str) -> None:
+    parts = {target: "the target"}
+    given = [
+        *(("--ignore", name) for name in columns.ignore),
+        *(("--keep", name) for name in columns.keep),
+        ("--group", columns.group),
+        ("--time", columns.time),
+    ]
+    for option, column in given:
+        name = column and table.find(column)
+        if name and parts.setdefault(name, option) != option:
+            raise InputError(f"{quoted(name)} cannot be both {parts[name]} and {option}.")
+
+
+def _features(table: Table, apart: set[str | None]) -> list[str]:
+    if features := [name for name in table.features if name not in apart]:
+        return features
+    others = [column.name for column in table.columns]
+    cause = f": {listed(others)} cannot be used" if others else ""
+    raise InputError(
+        f"No column is left to predict from{cause}. "
+        "Add columns to the file, or bring one back with --keep."
+    )
+
+
+def _others(table: Table, features: list[str]) -> list[str]:
+    used = set(features)
+    return [column.name for column in table.columns if column.name not in used]
+
+
+def _check_answers(values: pl.Series, labels: list[str], path: Path) -> None:
+    name = quoted(values.name)
+    if len(values) < 2:
+        raise InputError(
+            f"{path.name} has {counted(len(values), 'row')} with a value in {name}, "
+            "and it takes at least two to learn from."
+        )
+    if len(labels) == 1:
+        raise InputError(
+            f"{name} has only one class, {quoted(labels[0])}, so there is nothing to tell apart. "
+            "Add rows of another class, or choose another --target."
+        )
+    if not labels and values.min() == values.max():
+        raise InputError(f"{name} is the same in every row. Choose another --target.")
+    if len(labels) > max(_ANY_CLASSES, 0.9 * len(values)):
+        raise InputError(
+            f"{name} has {len(labels):,} different values in {len(values):,} rows, so they are "
+            "not classes. Choose another --target, or --task regression if they are amounts."
+        )
+
+
+def _intake(table: Table, features: list[str], id_name: str | None, group: str | None) -> Intake:
+    """A later file may lack the ID and the group, and their values are no part of the schema."""
+    schema = table.schema(features)
+    optional = [Column(name, "id") for name in dict.fromkeys([id_name, group]) if name]
+    return Intake(replace(schema, columns=(*schema.columns, *optional)), id_name, group)
+
+
+def _time_ranks(values: pl.Series, notes: list[str]) -> Codes:
+    if values.dtype == pl.String:
+        raise InputError(
+            f"--time needs dates or numbers, but {quoted(values.name)} holds "
+            f"{listed(values.drop_nulls().unique(maintain_order=True).head(3)) or 'nothing'}."
+        )
+    if undated := values.null_count():
+        notes.append(f"Took {counted(undated, 'row')} with no {quoted(values.name)} as earliest.")
+    return values.rank("dense").fill_null(0).to_numpy().astype(np.intp)
+
+
+def _without_leaks(dataset: Dataset, kept: set[str]) -> Dataset:
+    """Leave out the columns that give the answer away by where they are empty."""
+    leaks = find_leaks(dataset.X, dataset.answers, dataset.groups)
+    dataset = replace(dataset, leaks=tuple(leaks))
+    gone = [leak for leak in leaks if leak.by == "missingness" and leak.column not in kept]
+    if not gone:
+        return dataset
+    sentences = [
+        f"{quoted(leak.column)} gives the answer away: {_where_empty(leak, dataset)}. "
+        "It is left out; --keep brings it back."
+        for leak in gone
+    ]
+    if len(gone) == dataset.X.width:
+        raise InputError(f"No column is left to predict from. {sentences[0]}")
+    dataset = dataset.without([leak.column for leak in gone])
+    return replace(dataset, warnings=(*dataset.warnings, *sentences))
+
+
+def _where_empty(leak: Leak, dataset: Dataset) -> str:
+    target = quoted(dataset.target)
+    if not dataset.labels:
+        return f"it is empty only at one end of the range of {target}"
+    how = "exactly" if leak.alone == 1 else "mostly"
+    labels = listed((dataset.labels[code] for code in leak.empty_for), 4).replace(" and ", " or ")
+    return f"it is empty {how} where {target} is {labels}"

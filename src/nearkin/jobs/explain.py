@@ -1,0 +1,83 @@
+"""The stored rows behind the answers for some rows of a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nearkin.errors import InputError
+from nearkin.estimators.explain import Explanation
+from nearkin.files.options import ReadOptions
+from nearkin.files.wording import counted
+from nearkin.jobs.intake import Rows
+from nearkin.jobs.progress import Progress, collected_warnings, silent
+from nearkin.jobs.saved import Saved, open_model
+
+FIRST_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Explained:
+    """A row of the file. In `why`, stored rows have the numbers that the user knows them by."""
+
+    row: int
+    id: str | None
+    values: dict[str, Any]
+    why: Explanation
+
+
+@dataclass(frozen=True)
+class Explanations:
+    target: str
+    id_name: str | None
+    labels: tuple[str, ...]  # In the order of each explanation's scores.
+    rows: list[Explained]
+    notes: list[str]
+    warnings: list[str]
+
+
+def explain(
+    model: Path, data: Path, numbers: Sequence[int], reading: ReadOptions, progress: Progress = silent
+) -> Explanations:
+    """Explain the rows with these numbers, from 1, or else the first few."""
+    progress("Opening the model", None)
+    saved = open_model(model)
+    if not hasattr(saved.model, "explain"):
+        raise InputError(f"A {type(saved.model).__name__} keeps no rows to show for an answer.")
+    wanted = np.unique(numbers or range(1, FIRST_ROWS + 1))
+    stream = saved.stream(data, reading)
+    found: list[Explained] = []
+    read = 0
+    with collected_warnings() as warned:
+        for rows in stream:
+            progress("Reading", rows.done)
+            here = wanted[(wanted > read) & (wanted <= read + len(rows.cells))]
+            found += _explained(saved, rows, here, read) if len(here) else []
+            read += len(rows.cells)
+            if read > wanted[-1]:
+                break
+    if numbers and read < wanted[-1]:
+        raise InputError(f"{data.name} has {counted(read, 'row')}, so there is no row {wanted[-1]}.")
+    notes = list(dict.fromkeys(stream.notes))
+    if not numbers and read > FIRST_ROWS:
+        notes.append(f"These are the first {FIRST_ROWS} rows. --row picks others.")
+    intake, labels = saved.record.intake, tuple(map(str, getattr(saved.model, "classes_", ())))
+    return Explanations(intake.target, intake.id, labels, found, notes, [*stream.warnings, *warned])
+
+
+def _explained(saved: Saved, rows: Rows, numbers: np.ndarray, before: int) -> list[Explained]:
+    places = numbers - before - 1
+    X, names = rows.X[places], saved.record.intake.features
+    values = X.tolist() if isinstance(X, np.ndarray) else X.rows()
+    ids = [None] * len(places) if rows.ids is None else rows.ids[places].to_list()
+    return [
+        Explained(int(number), id_, dict(zip(names, row, strict=True)), _renumbered(saved, why))
+        for number, id_, row, why in zip(numbers, ids, values, saved.model.explain(X), strict=True)
+    ]
+
+
+def _renumbered(saved: Saved, why: Explanation) -> Explanation:
+    shown = tuple(replace(each, row=int(saved.numbers([each.row])[0])) for each in why.neighbors)
+    return replace(why, rows=saved.numbers(why.rows), neighbors=shown)

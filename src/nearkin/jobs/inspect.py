@@ -1,0 +1,140 @@
+"""How a file is read, or what a model holds."""
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from nearkin.files.columns import Column
+from nearkin.files.ids import distinct_count
+from nearkin.files.labels import as_text
+from nearkin.files.options import ReadOptions
+from nearkin.files.table import read_table
+from nearkin.jobs.requests import Columns
+from nearkin.studies.intervals import Score
+
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    """`values` are the least and the greatest of numbers or dates, or else the first few."""
+
+    name: str
+    kind: str
+    missing: int
+    distinct: int | None  # Not counted for numbers and dates.
+    values: list[str]
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """`rows` counts the `unlabelled` too."""
+
+    rows: int
+    target: str | None
+    target_reason: str
+    task: str | None
+    classes: list[str]
+    class_rows: list[int]
+    unlabelled: int
+    columns: list[ColumnSummary]
+    notes: list[str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class ModelColumn:
+    name: str
+    kind: str
+    weight: float | None
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    """A `stale` score was found before rows were added or removed."""
+
+    rows: int
+    target: str
+    task: str
+    classes: list[str]
+    columns: list[ModelColumn]
+    id: str | None
+    source: str | None
+    description: str
+    score: Score | None
+    stale: bool
+
+
+def is_model(path: Path) -> bool:
+    """Go by the content, or by the name so that a damaged model is reported as one."""
+    if path.suffix == ".nearkin":
+        return True
+    try:
+        if not path.is_file():
+            return False
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist()[:1] == ["model.json"]
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return False
+
+
+def inspect_data(path: Path, columns: Columns, reading: ReadOptions) -> DataSummary:
+    """Read a table as `fit` would, and describe each column."""
+    table = read_table(
+        path,
+        reading,
+        target=columns.target,
+        task=columns.task,
+        keep=columns.keep,
+        ignore=columns.ignore,
+        need_target=False,
+    )
+    target = None if table.target is None else table.frame[table.target.name]
+    sizes = dict(target.value_counts(name=" ").rows()) if target is not None and table.classes else {}
+    return DataSummary(
+        rows=table.frame.height,
+        target=None if target is None else target.name,
+        target_reason=table.target_reason,
+        task=table.task,
+        classes=table.classes,
+        class_rows=[sizes[label] for label in table.classes],
+        unlabelled=0 if target is None else target.null_count(),
+        columns=[_summary(column, table.frame[column.name]) for column in table.columns],
+        notes=list(table.notes),
+        warnings=list(table.warnings),
+    )
+
+
+def inspect_model(path: Path) -> ModelSummary:
+    """Describe a model file."""
+    from nearkin.jobs.saved import open_model  # A table is inspected without scikit-learn.
+
+    saved = open_model(path)
+    model, record = saved.model, saved.record
+    used = [column for column in record.intake.schema.columns if column.kind != "id"]
+    shares = getattr(model, "feature_importances_", None)
+    weights = [None] * len(used) if shares is None else shares.tolist()
+    return ModelSummary(
+        rows=int(model.n_samples_fit_),
+        target=record.intake.target,
+        task=saved.task,
+        classes=list(saved.labels),
+        columns=[ModelColumn(c.name, c.kind, w) for c, w in zip(used, weights, strict=True)],
+        id=record.intake.id,
+        source=record.source,
+        description=getattr(model, "description_", repr(model)),
+        score=record.score,
+        stale=record.stale,
+    )
+
+
+def _summary(column: Column, values: pl.Series) -> ColumnSummary:
+    if column.kind in ("number", "date"):
+        shown, distinct = pl.Series([values.min(), values.max()], dtype=values.dtype), None
+    else:
+        shown = values.drop_nulls().head(1000).unique(maintain_order=True).head(_EXAMPLES)
+        distinct = len(column.levels) or distinct_count(values)
+    examples = as_text(shown).drop_nulls().to_list()
+    return ColumnSummary(column.name, column.kind, values.null_count(), distinct, examples)

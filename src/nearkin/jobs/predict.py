@@ -1,0 +1,98 @@
+"""A file's rows, in order and unchanged, each with the model's answer."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin.files.columns import free_name
+from nearkin.files.options import ReadOptions
+from nearkin.files.wording import counted
+from nearkin.files.writers import table_writer
+from nearkin.jobs.answers import DIGITS, Answers, ask, decided, positive_class
+from nearkin.jobs.outputs import check_outputs
+from nearkin.jobs.progress import Progress, collected_warnings, silent
+from nearkin.jobs.requests import Decision
+from nearkin.jobs.saved import open_model
+
+_FIGURES = 12  # Of a predicted number. Those after it are rounding noise.
+
+
+@dataclass(frozen=True)
+class PredictRequest:
+    """With no `output` the rows go to standard output, unless `collect` keeps the answers."""
+
+    model: Path
+    data: Path
+    output: Path | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    decision: Decision = field(default_factory=Decision)
+    collect: bool = False
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`far` counts the rows that lie far from everything stored."""
+
+    rows: int
+    far: int
+    collected: list[dict[str, Any]]
+    notes: list[str]
+    warnings: list[str]
+
+
+def predict(request: PredictRequest, progress: Progress = silent) -> Prediction:
+    """Answer a file of any size, a batch at a time."""
+    check_outputs([request.output], [request.model, request.data, request.reading.labels])
+    progress("Opening the model", None)
+    saved = open_model(request.model)
+    positive = positive_class(request.decision, saved.labels)
+    stream = saved.stream(request.data, request.reading)
+    count = far = 0
+    collected: list[dict[str, Any]] = []
+    with collected_warnings() as warned, table_writer(request.output, text=stream.ids) as write:
+        for rows in stream:
+            answers = ask(saved.model, rows.X, saved.labels)
+            answers = decided(answers, positive, request.decision.threshold)
+            added = answer_columns(answers, saved.labels)
+            if request.collect:
+                collected += added.to_dicts()
+            else:
+                write(beside(rows.cells, added))
+            count, far = count + len(added), far + int(answers.far.sum())
+            progress("Predicting", rows.done)
+    warnings = [*stream.warnings, *warned, *([far_warning(far, count)] if far else [])]
+    return Prediction(count, far, collected, list(dict.fromkeys(stream.notes)), warnings)
+
+
+def answer_columns(answers: Answers, labels: tuple[str, ...]) -> pl.DataFrame:
+    """Return the columns that `predict` adds."""
+    if answers.probabilities is None:
+        numbers = {"prediction": answers.predicted, "low": answers.low, "high": answers.high}
+        known = {name: values for name, values in numbers.items() if values is not None}
+        columns = pl.DataFrame(known).select(pl.all().round_sig_figs(_FIGURES)).to_dict()
+    else:
+        chances = answers.probabilities.round(DIGITS)
+        columns = {
+            "prediction": pl.Series(labels, dtype=pl.String).gather(answers.predicted),
+            "confidence": pl.Series(chances[np.arange(len(chances)), answers.predicted]),
+            **{f"probability_{label}": pl.Series(chances[:, n]) for n, label in enumerate(labels)},
+        }
+    return pl.DataFrame({**columns, "far": answers.far})
+
+
+def beside(cells: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
+    """Put the added columns after the file's own. A name that is taken gets a suffix."""
+    own = set(cells.columns)
+    taken = own | set(added.columns)
+    return cells.hstack(added.rename({n: free_name(n, taken) for n in added.columns if n in own}))
+
+
+def far_warning(far: int, rows: int) -> str:
+    lie, those = ("lies", "its answer") if far == 1 else ("lie", "their answers")
+    return (
+        f"{far:,} of {counted(rows, 'row')} {lie} far from every stored row, "
+        f"so trust {those} less."
+    )

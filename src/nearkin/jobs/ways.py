@@ -1,0 +1,69 @@
+"""The ways into `fit`: how the rows are read, and which estimator learns from them."""
+
+from typing import Any
+
+import nearkin
+from nearkin.errors import InputError
+from nearkin.estimators import auto_options
+from nearkin.jobs.dataset import Dataset, read_dataset
+from nearkin.jobs.progress import Progress
+from nearkin.jobs.requests import FitRequest
+
+
+class Way:
+    """A table, and the self-tuning or the plain model. Another way overrides what differs."""
+
+    def read(self, request: FitRequest, progress: Progress) -> Dataset:
+        """Return the rows to tune and judge on."""
+        progress("Reading", None)
+        return read_dataset(request.data, request.columns, request.reading)
+
+    def model(self, request: FitRequest, dataset: Dataset) -> Any:
+        """Return the estimator, not yet fitted."""
+        return (_plain if is_plain(request) else _self_tuning)(request, dataset)
+
+    def finish(self, model: Any, request: FitRequest, dataset: Dataset, progress: Progress) -> Any:
+        """Return what is saved, given the fitted estimator."""
+        return model
+
+
+def way_for(request: FitRequest) -> Way:
+    """Return the way that the request calls for."""
+    return Way()
+
+
+def is_plain(request: FitRequest) -> bool:
+    """Whether the plain model is asked for, outright or by a choice that only it offers."""
+    tuning, protocol = request.tuning, request.protocol
+    return (
+        protocol.plain
+        or protocol.scale is not None
+        or tuning.metric not in (None, *auto_options.METRICS)
+        or tuning.rule not in (None, *auto_options.RULES)
+    )
+
+
+def _self_tuning(request: FitRequest, dataset: Dataset) -> Any:
+    tuning = request.tuning
+    estimator = nearkin.AutoKNNClassifier if dataset.labels else nearkin.AutoKNNRegressor
+    return estimator(scoring=tuning.scoring, simple=tuning.simple, **_pinned(request))
+
+
+def _plain(request: FitRequest, dataset: Dataset) -> Any:
+    if request.tuning.simple:
+        raise InputError("--simple limits the self-tuning model, and this one is plain. Drop it.")
+    estimator = nearkin.TableKNNClassifier if dataset.labels else nearkin.TableKNNRegressor
+    scale = request.protocol.scale
+    return estimator(**_pinned(request), **({"scale": scale} if scale else {}))
+
+
+def _pinned(request: FitRequest) -> dict[str, Any]:
+    tuning = request.tuning
+    given = {
+        "n_neighbors": tuning.k,
+        "metric": tuning.metric,
+        "rule": tuning.rule,
+        "features": tuning.features,
+        "random_state": request.protocol.seed,
+    }
+    return {name: value for name, value in given.items() if value is not None}
