@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
 from nearkin.errors import InputError
 from nearkin.kernels.compiling import read_only
@@ -94,12 +94,12 @@ class OLPClassifier(ClassifierMixin, BaseEstimator):
         for name in ("overlap", "bins"):
             if not isinstance(value := getattr(self, name), Integral) or int(value) < 1:
                 raise InputError(f"{name} is {value!r}. Give a whole number from 1 up.")
-        checker = BaseEstimator()  # Our own column count and names come from the graph.
-        X, y = validate_data(checker, X, y)
+        names = np.array(getattr(X, "columns", [None]), object)
+        X, y = check_X_y(X, y, estimator=self)
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
-        names = getattr(checker, "feature_names_in_", None)
-        self._fitted = Graph(*_layers(X, codes, self.overlap, self.bins), classes, names)
+        named = names if all(isinstance(name, str) for name in names) else None
+        self._fitted = Graph(*_layers(X, codes, self.overlap, self.bins), classes, named)
         return self
 
     @property
