@@ -39,7 +39,11 @@ class Explanations:
 
 
 def explain(
-    model: Path, data: Path, numbers: Sequence[int], reading: ReadOptions, progress: Progress = silent
+    model: Path,
+    data: Path,
+    numbers: Sequence[int],
+    reading: ReadOptions,
+    progress: Progress = silent,
 ) -> Explanations:
     """Explain the rows with these numbers, from 1, or else the first few."""
     progress("Opening the model", None)
@@ -59,7 +63,9 @@ def explain(
             if read > wanted[-1]:
                 break
     if numbers and read < wanted[-1]:
-        raise InputError(f"{data.name} has {counted(read, 'row')}, so there is no row {wanted[-1]}.")
+        raise InputError(
+            f"{data.name} has {counted(read, 'row')}, so there is no row {wanted[-1]}."
+        )
     notes = list(dict.fromkeys(stream.notes))
     if not numbers and read > FIRST_ROWS:
         notes.append(f"These are the first {FIRST_ROWS} rows. --row picks others.")

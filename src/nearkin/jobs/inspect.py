@@ -92,7 +92,9 @@ def inspect_data(path: Path, columns: Columns, reading: ReadOptions) -> DataSumm
         need_target=False,
     )
     target = None if table.target is None else table.frame[table.target.name]
-    sizes = dict(target.value_counts(name=" ").rows()) if target is not None and table.classes else {}
+    sizes = (
+        dict(target.value_counts(name=" ").rows()) if target is not None and table.classes else {}
+    )
     return DataSummary(
         rows=table.frame.height,
         target=None if target is None else target.name,

@@ -81,7 +81,9 @@ class RowStream:
     def __iter__(self) -> Iterator[Rows]:
         for batch in self._batches:
             matched = self._batches.matched
-            self.ids.update(matched[n] for n in (self._intake.id, self._intake.group) if n in matched)
+            self.ids.update(
+                matched[n] for n in (self._intake.id, self._intake.group) if n in matched
+            )
             yield self._intake.rows(batch.cells, batch.frame, batch.done)
 
 

@@ -93,6 +93,5 @@ def beside(cells: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
 def far_warning(far: int, rows: int) -> str:
     lie, those = ("lies", "its answer") if far == 1 else ("lie", "their answers")
     return (
-        f"{far:,} of {counted(rows, 'row')} {lie} far from every stored row, "
-        f"so trust {those} less."
+        f"{far:,} of {counted(rows, 'row')} {lie} far from every stored row, so trust {those} less."
     )

@@ -53,7 +53,9 @@ def _map(fit: Fit, rows: np.ndarray) -> diagnostics.Map | None:
     if min(points.shape) > _MAPPED_AXES:
         left, lengths, _ = randomized_svd(points, _MAPPED_AXES, random_state=0)
         points = left * lengths
-    return diagnostics.flatten(np.nan_to_num(points.toarray() if sparse.issparse(points) else points))
+    return diagnostics.flatten(
+        np.nan_to_num(points.toarray() if sparse.issparse(points) else points)
+    )
 
 
 def _suspects(fit: Fit) -> tuple[Suspect, ...]:

@@ -8,7 +8,13 @@ from nearkin.studies.intervals import Score
 from nearkin.studies.ranking import Ranking
 from nearkin.studies.verdict import Verdict
 
-_MEASURES = {"r2": "R²", "roc_auc": "AUC", "f1": "F1", "f1_macro": "macro F1", "brier": "Brier score"}
+_MEASURES = {
+    "r2": "R²",
+    "roc_auc": "AUC",
+    "f1": "F1",
+    "f1_macro": "macro F1",
+    "brier": "Brier score",
+}
 _SHARES = {"accuracy", "balanced_accuracy"}
 _FEW_ROWS = 30
 

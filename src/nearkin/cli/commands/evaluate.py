@@ -14,7 +14,9 @@ def evaluate(
     reading: options.Reading,
     target: Annotated[
         str | None,
-        options.option(None, "--target", "NAME", "The answers' column, if it has another name here."),
+        options.option(
+            None, "--target", "NAME", "The answers' column, if it has another name here."
+        ),
     ] = None,
     scoring: options.Scoring = None,
     as_json: options.Json = False,

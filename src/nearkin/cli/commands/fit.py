@@ -86,7 +86,9 @@ def _flag_advice(result: "Fit") -> list[str]:
     if not (ranking and ranking.rare and ranking.ranks_well):
         return []
     label = shlex.quote(ranking.label)
-    return [f"To flag those rows, predict with --positive {label} --threshold {ranking.threshold:g}"]
+    return [
+        f"To flag those rows, predict with --positive {label} --threshold {ranking.threshold:g}"
+    ]
 
 
 def _fields(result: "Fit", report: Path | None) -> dict[str, Any]:

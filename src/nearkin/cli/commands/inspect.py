@@ -48,7 +48,9 @@ def _print_data(data: "DataSummary") -> None:
     if data.classes:
         sizes = [f"{c} ({n:,})" for c, n in zip(data.classes, data.class_rows, strict=True)]
         more = len(sizes) - _MOST_CLASSES
-        facts.append(("Classes", ", ".join(sizes[:_MOST_CLASSES] + [f"{more:,} more"] * (more > 0))))
+        facts.append(
+            ("Classes", ", ".join(sizes[:_MOST_CLASSES] + [f"{more:,} more"] * (more > 0)))
+        )
     if data.unlabelled:
         facts.append(("No label", counted(data.unlabelled, "row")))
     terminal.facts(facts)
