@@ -9,10 +9,13 @@ __version__ = "0.1.0"
 _HOMES = {
     "AutoKNNClassifier": "estimators.auto",
     "AutoKNNRegressor": "estimators.auto",
+    "FuzzyID3Classifier": "estimators.fuzzy_id3",
     "InputError": "errors",
     "KNeighborsClassifier": "estimators.classifier",
     "KNeighborsRegressor": "estimators.regressor",
     "NearestNeighbors": "estimators.neighbors",
+    "OLPClassifier": "estimators.olp",
+    "TextVectorizer": "features.text.vectorizer",
     "load": "model_file",
     "save": "model_file",
 }

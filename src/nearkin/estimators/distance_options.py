@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 from nearkin.kernels.transforms import add_product
 from nearkin.metrics import KINDS, ForeignMetric, Metric
 from nearkin.search.searcher import Rows
+from nearkin.stored import stored
 
 _ALIASES = {
     "l2": "euclidean",
@@ -22,6 +23,7 @@ _ALIASES = {
 _NEEDED = {"seuclidean": "V", "mahalanobis": "VI", "pyfunc": "func"}
 
 
+@stored("distance")
 @dataclass(frozen=True)
 class Distance:
     """A metric between rows, once `origin` is taken from them and they are multiplied by `factors`.

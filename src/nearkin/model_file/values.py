@@ -17,13 +17,7 @@ import nearkin
 from nearkin.errors import InputError
 from nearkin.stored import STORED_CLASSES
 
-_ESTIMATORS = (
-    "AutoKNNClassifier",
-    "AutoKNNRegressor",
-    "KNeighborsClassifier",
-    "KNeighborsRegressor",
-    "NearestNeighbors",
-)
+_ESTIMATORS = {name for name, home in nearkin._HOMES.items() if home.startswith("estimators.")}
 
 
 def estimator_name(model: Any) -> str:

@@ -18,10 +18,10 @@ class Pairwise(Searcher):
         self.most_queries = max(1, _TABLE_CELLS // rows.shape[0])
 
     def _table(self, queries: Rows) -> Rows:
-        from sklearn.metrics import DistanceMetric, pairwise_distances
+        from sklearn.metrics import pairwise_distances
 
         metric, parameters = self._metric.metric, self._metric.parameters
-        if isinstance(metric, DistanceMetric):
+        if hasattr(metric, "pairwise"):
             return metric.pairwise(queries, self._rows)
         if metric == "precomputed":
             return queries
