@@ -101,16 +101,21 @@ class FuzzyID3Classifier(ClassifierMixin, BaseEstimator):
     @property
     def rules_(self) -> list[FuzzyRule]:
         """The rules, one for each leaf."""
-        terms = self._fitted.terms
+        terms, labels = self._fitted.terms, self.classes_.tolist()
         return [
             FuzzyRule(
                 tuple((terms.columns.name(c), terms.word(c, term)) for c, term in leaf.path),
-                self.classes_.tolist()[leaf.code],
+                labels[leaf.code],
                 leaf.truth,
                 leaf.mass,
             )
             for leaf in self._fitted.leaves
         ]
+
+    @property
+    def n_rules_(self) -> int:
+        """The number of rules."""
+        return len(self._fitted.leaves)
 
     @property
     def classes_(self) -> NDArray[Any]:

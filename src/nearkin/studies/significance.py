@@ -1,0 +1,99 @@
+"""Which differences between methods are more than chance."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, stdtr
+
+from nearkin.studies.experiment import Experiment
+from nearkin.studies.intervals import Codes, Floats
+
+LEVEL = 0.05
+CORRECTION = "Holm's correction"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`better` scored `gap` more than `worse`. It is `real` if `p_corrected` is below 0.05."""
+
+    better: str
+    worse: str
+    gap: float
+    p: float
+    p_corrected: float
+    real: bool
+
+
+@dataclass(frozen=True)
+class Differences:
+    """Every pair of methods, and the name of the test."""
+
+    test: str
+    pairs: tuple[Difference, ...]
+
+    def between(self, first: str, second: str) -> Difference:
+        return next(pair for pair in self.pairs if {pair.better, pair.worse} == {first, second})
+
+
+def on_same_splits(experiment: Experiment, predicted: Mapping[str, NDArray[Any]]) -> Differences:
+    """Test rows that are tested once as pairs, and repeated splits by their scores."""
+    if experiment.repeats > 1:
+        fold = experiment.folds[0]
+        scores = {name: experiment.fold_scores(each) for name, each in predicted.items()}
+        overlap = len(fold.test) / len(fold.train)
+        name = "Nadeau and Bengio's corrected resampled t-test"
+        return _all_pairs(name, scores, lambda gains: resampled_t_test(gains, overlap))
+    scores = {name: -experiment.losses(each, experiment.truth) for name, each in predicted.items()}
+    units = experiment.tested_units
+    if experiment.labels:
+        return _all_pairs("McNemar's test", scores, lambda gains: mcnemar(gains, units))
+    name = "a paired t-test on squared errors"
+    return _all_pairs(name, scores, lambda gains: resampled_t_test(np.bincount(units, gains), 0))
+
+
+def across_files(scores: Mapping[str, Floats]) -> Differences:
+    """Test methods by their scores on several files (Demšar 2006)."""
+    from scipy.stats import wilcoxon
+
+    def test(gains: Floats) -> float:
+        return float(wilcoxon(gains.round(12)).pvalue) if gains.round(12).any() else 1.0
+
+    return _all_pairs("Wilcoxon's signed-rank test", scores, test)
+
+
+def mcnemar(gains: Floats, units: Codes) -> float:
+    """Return the two-sided p, corrected for continuity. The rows of one unit count as one."""
+    sums = np.bincount(units, gains)
+    excess = abs(sums.sum()) - 1
+    return float(2 * ndtr(-excess / np.sqrt(sums @ sums))) if excess > 0 else 1.0
+
+
+def resampled_t_test(gains: Floats, overlap: float) -> float:
+    """Return the two-sided p. `overlap`, test rows over training rows, allows for shared rows."""
+    if len(gains) < 2 or abs(gains.mean()) < 1e-12:
+        return 1.0
+    error = np.sqrt((1 / len(gains) + overlap) * gains.var(ddof=1))
+    return float(2 * stdtr(len(gains) - 1, -abs(gains.mean()) / error)) if error else 0.0
+
+
+def holm(ps: Floats) -> Floats:
+    """Correct p-values so that the chance of any false claim stays at the level."""
+    order, corrected = np.argsort(ps), np.empty(len(ps))
+    corrected[order] = np.maximum.accumulate(ps[order] * np.arange(len(ps), 0, -1)).clip(max=1)
+    return corrected
+
+
+def _all_pairs(
+    name: str, scores: Mapping[str, Floats], test: Callable[[Floats], float]
+) -> Differences:
+    pairs = list(combinations(sorted(scores, key=lambda method: -scores[method].mean()), 2))
+    gaps = [float(scores[better].mean() - scores[worse].mean()) for better, worse in pairs]
+    ps = np.array([test(scores[better] - scores[worse]) for better, worse in pairs])
+    found = zip(pairs, gaps, ps.tolist(), holm(ps).tolist(), strict=True)
+    return Differences(
+        name, tuple(Difference(*pair, gap, p, sure, sure < LEVEL) for pair, gap, p, sure in found)
+    )
