@@ -21,5 +21,5 @@ def listed(values: Iterable[object], most: int = 8) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """1 row, 2 rows."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """1 row, 2 rows, 2 classes."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
