@@ -1,0 +1,112 @@
+"""Cutting documents into words, and counting them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from nearkin.extras import require
+from nearkin.files.pages import FIRST_CLOSING, FIRST_OPENING, TAGS, read_page
+from nearkin.kernels.words import CLOSES, GAP, INSIDE, OPENS, STARTS, Words, count_words
+
+TAG_WEIGHTS = {
+    "title": 5.0,
+    "h1": 4.0,
+    **dict.fromkeys(["h2", "h3", "meta"], 3.0),
+    **dict.fromkeys(["h4", "h5", "h6", "b", "strong", "em"], 2.0),
+    "a": 1.0,
+}
+
+_CHARACTERS_AT_ONCE = 1 << 20
+_HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
+_CHINESE, _ACCENT = 3, 4  # Roles that are settled before the kernel sees them.
+
+# For each batch of documents: its distinct words, and their counts[document, word].
+Counted = tuple[list[str], sparse.csr_matrix]
+
+
+def count_batches(documents: Iterable[str], tag_weights: Mapping[str, float]) -> Iterator[Counted]:
+    """Count the words of plain text or HTML, a bounded amount of text at a time."""
+    weights = np.array([tag_weights.get(tag, 1) for tag in TAGS], np.float32)
+    batch: list[str] = []
+    size = 0
+    for document in documents:
+        batch.append(_normalized(read_page(document).text))
+        size += len(batch[-1])
+        if size >= _CHARACTERS_AT_ONCE:
+            yield _count(batch, weights)
+            batch, size = [], 0
+    yield _count(batch, weights)
+
+
+def _normalized(text: str) -> str:
+    # The two steps make NFKC, which in one step is five times slower on Chinese.
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text)).lower()
+
+
+def _count(texts: list[str], weights: NDArray[np.float32]) -> Counted:
+    text = "".join(texts)
+    characters = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
+    ends = np.cumsum([len(each) for each in texts], dtype=np.int64)
+    room = len(characters)
+    words = Words(
+        np.zeros(1 << room.bit_length(), np.int32),
+        np.empty(room, np.uint64),
+        *np.empty((3, room), np.int32),
+    )
+    counts, columns = np.empty(room, np.float32), np.empty(room, np.int32)
+    offsets, depths = np.zeros(len(texts) + 1, np.int32), np.empty(len(weights), np.int64)
+    distinct = count_words(
+        characters, _roles(characters), ends, weights, depths, words, (counts, columns, offsets)
+    )
+    spans = zip(words.starts[:distinct].tolist(), words.stops[:distinct].tolist(), strict=True)
+    parts = counts[: offsets[-1]].copy(), columns[: offsets[-1]].copy(), offsets
+    return [text[a:b] for a, b in spans], sparse.csr_matrix(parts, (len(texts), distinct))
+
+
+def _roles(characters: NDArray[np.uint32]) -> NDArray[np.uint8]:
+    table = np.zeros(characters.max(initial=0) + 1, np.uint8)
+    table[characters] = 1
+    present = np.flatnonzero(table)
+    table[present] = [_role(code) for code in present.tolist()]
+    roles = table[characters]
+    if _ACCENT in table:
+        _attach_accents(roles)
+    if _CHINESE in table:
+        _segment(characters, roles)
+    return roles
+
+
+def _role(code: int) -> int:
+    character = chr(code)
+    if character.isalnum():
+        return _CHINESE if _HAN.match(character) else INSIDE
+    for first, role in (FIRST_OPENING, OPENS), (FIRST_CLOSING, CLOSES):
+        if first <= code < first + len(TAGS):
+            return role + code - first
+    return _ACCENT if unicodedata.category(character).startswith("M") else GAP
+
+
+def _attach_accents(roles: NDArray[np.uint8]) -> None:
+    """A combining mark belongs to the word before it, as vowels do in Hindi, or else to none."""
+    marks = np.flatnonzero(roles == _ACCENT)
+    firsts = np.where(np.diff(marks, prepend=-1) > 1, marks, 0)
+    roles[marks] = np.where(roles[np.maximum.accumulate(firsts) - 1] == INSIDE, INSIDE, GAP)
+
+
+def _segment(characters: NDArray[np.uint32], roles: NDArray[np.uint8]) -> None:
+    """Mark where each Chinese word starts, and where other letters follow one."""
+    jieba = require("rjieba", "text", "Cutting Chinese into words")
+    chinese = roles == _CHINESE
+    after = np.concatenate([[False], chinese[:-1]]) & ~chinese
+    roles[after & (roles == INSIDE)] = STARTS
+    roles[chinese] = INSIDE
+    # The segmenter sees only the runs of Chinese, with a space after each.
+    places = np.flatnonzero(chinese | after)
+    runs = np.where(chinese, characters, np.uint32(ord(" ")))[places]
+    lengths = np.fromiter(map(len, jieba.cut(runs.tobytes().decode("utf-32-le"))), np.intp)
+    starts = places[lengths.cumsum() - lengths]
+    roles[starts[chinese[starts]]] = STARTS

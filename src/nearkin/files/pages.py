@@ -1,0 +1,73 @@
+"""A web page as its words, with marks where the tags that matter open and close.
+
+The marks are Unicode noncharacters, which are set aside for a program's own use. They let a page
+travel as one short string, and leave the tags' weights to whoever counts the words.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from nearkin.extras import require
+
+TAGS = ("title", "h1", "h2", "h3", "h4", "h5", "h6", "b", "strong", "em", "a", "meta")
+FIRST_OPENING, FIRST_CLOSING = 0xFDD0, 0xFDE0  # Plus the tag's place in TAGS.
+
+_READ = "\ufdef"  # Starts text that is past parsing, in which "<p>" is no longer a tag.
+_MARKS = {tag: (chr(FIRST_OPENING + n), chr(FIRST_CLOSING + n)) for n, tag in enumerate(TAGS)}
+_MARKED = ",".join(TAGS)
+_UNSEEN = ["script", "style", "template", "iframe", "noembed", "svg"]
+_SUMMARIES = ("keywords", "description")
+_NAMES = (
+    "html|head|body|title|meta|link|script|style|frameset|div|span|p|br|hr|h[1-6]|a|b|i|em|strong"
+    "|font|center|img|table|tr|td|ul|ol|li|dl|pre|address"
+)
+_MARKUP = re.compile(
+    rf"(?i)<(?:!doctype\s+html|/(?:{_NAMES})\s*>|(?:{_NAMES})(?:\s*/?>|\s+[\w-]+\s*=))"
+)
+_SNIFFED = 50_000
+_HEADERS = re.compile(r"\s*(?:HTTP/\d.*\n)?(?:[\w-]+:.*\n(?:[ \t]+\S.*\n)*){0,100}")
+_OF_HTTP = re.compile(r"(?im)^(?:HTTP/\d|(?:content-type|content-length|mime-version):)")
+_OF_MAIL = re.compile(r"(?im)^(?:from|subject):")
+
+
+@dataclass(frozen=True)
+class Page:
+    """`text` holds the marks. Plain text has none, and no `title`."""
+
+    text: str
+    title: str | None = None
+    is_html: bool = False
+
+
+def read_page(source: str) -> Page:
+    """Read HTML, however broken, or plain text. Saved HTTP headers are dropped from both."""
+    if source.startswith(_READ):
+        return Page(source)
+    source = _without_headers(source.removeprefix("\ufeff"))
+    if not _MARKUP.search(source, 0, _SNIFFED):
+        return Page(_READ + source)
+    tree = require("selectolax.lexbor", "text", "Reading HTML").LexborHTMLParser(source)
+    tree.strip_tags(_UNSEEN, recursive=True)
+    titles = (" ".join(node.text().split()) for node in tree.tags("title"))
+    title = next(filter(None, titles), None)
+    for node in tree.css(_MARKED):
+        _mark(node)
+    return Page(_READ + tree.root.text(separator=" "), title, is_html=True)
+
+
+def _without_headers(source: str) -> str:
+    block = _HEADERS.match(source)
+    headers = block[0] if block else ""
+    is_http = _OF_HTTP.search(headers) and not _OF_MAIL.search(headers)
+    return source[len(headers) :] if is_http else source
+
+
+def _mark(node: Any) -> None:
+    tag = node.tag
+    opening, closing = _MARKS[tag]
+    if tag != "meta":
+        node.insert_before(opening)
+        node.insert_after(closing)
+    elif node.attrs.sget("name").lower() in _SUMMARIES:
+        node.insert_before(opening + node.attrs.sget("content") + closing)
