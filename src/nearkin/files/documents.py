@@ -1,0 +1,123 @@
+"""Reading a folder or zip of documents. A file that cannot be read is noted, and stops nothing."""
+
+import lzma
+import re
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import joblib
+
+from nearkin.errors import InputError
+from nearkin.files import limits
+from nearkin.files.folders import Entry, open_folder
+from nearkin.files.pages import Page, read_page
+from nearkin.files.text import decode
+from nearkin.files.wording import counted, listed
+from nearkin.threads import thread_count
+
+_FILES_AT_ONCE, _BYTES_AT_ONCE = 200, 4 * 2**20
+_BATCHES_PER_PROCESS = 8  # With less to do, a process costs more to start than it saves.
+_UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
+_PROBED = 2000
+_LISTED_FILES = 20
+
+
+@dataclass(frozen=True)
+class Document:
+    """A file's path inside the folder, the class that its subfolder names, and what it says."""
+
+    name: str
+    label: str | None
+    page: Page
+
+
+class Corpus:
+    """Iterate over it once, for the documents in order of name. `skipped` is complete after that."""
+
+    def __init__(
+        self, path: Path, encoding: str | None = None, classes: Collection[str] = ()
+    ) -> None:
+        self.path, self._encoding, self._classes = path, encoding, classes
+        self.skipped: dict[str, list[str]] = defaultdict(list)  # The files for each reason.
+        self.done = 0.0  # The share of the files that have been read.
+
+    def __iter__(self) -> Iterator[Document]:
+        with open_folder(self.path, self._classes) as entries:
+            batches = list(_batches(self._within_limits(entries)))
+            processes = max(1, min(thread_count(), len(batches) // _BATCHES_PER_PROCESS))
+            # Finding an encoding holds Python's lock, so threads would not help.
+            results = joblib.Parallel(processes, return_as="generator", batch_size=1)(
+                joblib.delayed(_read_pages)([_bytes(entry) for entry in batch], self._encoding)
+                for batch in batches
+            )
+            for number, (batch, pages) in enumerate(zip(batches, results, strict=True), 1):
+                self.done = number / len(batches)
+                for entry, page in zip(batch, pages, strict=True):
+                    if isinstance(page, str):
+                        self.skipped[page].append(entry.name)
+                    else:
+                        yield Document(entry.name, entry.label, page)
+
+    def warnings(self) -> list[str]:
+        """Return a sentence for each reason why files were skipped."""
+        return [
+            f"Skipped {counted(len(names), 'file')} ({reason}): {listed(names, _LISTED_FILES)}."
+            for reason, names in self.skipped.items()
+        ]
+
+    def _within_limits(self, entries: list[Entry]) -> list[Entry]:
+        for entry in entries:
+            if entry.size > limits.DOCUMENT_BYTES:
+                self.skipped[f"over {limits.DOCUMENT_BYTES // 2**20} MB"].append(entry.name)
+        kept = [entry for entry in entries if entry.size <= limits.DOCUMENT_BYTES]
+        if sum(entry.size for entry in kept) > limits.CORPUS_BYTES:
+            raise InputError(
+                f"{self.path.name} holds more than the limit of {limits.CORPUS_BYTES // 2**30} GB "
+                "of documents. Give a part of them."
+            )
+        return kept
+
+
+def _batches(entries: list[Entry]) -> Iterator[list[Entry]]:
+    start = size = 0
+    for stop, entry in enumerate(entries, 1):
+        size += entry.size
+        if size >= _BYTES_AT_ONCE or stop in (start + _FILES_AT_ONCE, len(entries)):
+            yield entries[start:stop]
+            start, size = stop, 0
+
+
+def _bytes(entry: Entry) -> bytes | None:
+    try:
+        return entry.read()
+    except _UNREADABLE:
+        return None
+
+
+def _read_pages(files: list[bytes | None], encoding: str | None) -> list[Page | str]:
+    return [_read_page(data, encoding) for data in files]
+
+
+def _read_page(data: bytes | None, encoding: str | None) -> Page | str:
+    """Return the page, or the reason why there is none."""
+    if data is None:
+        return "damaged, locked or not permitted"
+    start, _, rest = data.partition(b"\0")
+    if not rest.strip(b"\0"):  # Padding, as an interrupted download leaves.
+        data = start
+    text = decode(data, encoding) if data else ""
+    if text is None or _is_binary(text[:_PROBED]):
+        if encoding:
+            return f"not {encoding} text"
+        return "not text or HTML; if it is, name its encoding with --encoding"
+    return read_page(text)
+
+
+def _is_binary(start: str) -> bool:
+    """Any bytes decode in some encodings, but they do not then look like text."""
+    return start.startswith("%PDF-") or len(_NOT_TEXT.findall(start)) > 2 + len(start) // 20
