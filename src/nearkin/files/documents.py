@@ -1,30 +1,25 @@
 """Reading a folder or zip of documents. A file that cannot be read is noted, and stops nothing."""
 
-import lzma
 import re
-import zipfile
-import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
-
-import joblib
 
 from nearkin.errors import InputError
 from nearkin.files import limits
 from nearkin.files.folders import Entry, open_folder
 from nearkin.files.pages import Page, read_page
-from nearkin.files.text import decode
+from nearkin.files.text import DAMAGE, decode
 from nearkin.files.wording import counted, listed
-from nearkin.threads import thread_count
 
 _FILES_AT_ONCE, _BYTES_AT_ONCE = 200, 4 * 2**20
 _BATCHES_PER_PROCESS = 8  # With less to do, a process costs more to start than it saves.
-_UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_BATCHES_PER_RUN = 16
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
 _PROBED = 2000
-_LISTED_FILES = 20
+_LISTED_FILES = 50
 
 
 @dataclass(frozen=True)
@@ -37,38 +32,60 @@ class Document:
 
 
 class Corpus:
-    """Iterate over it once, for the documents in order of name. `skipped` is complete after that."""
+    """Iterate over it once, for runs of documents in order of name. Then `skipped` is complete."""
 
     def __init__(
         self, path: Path, encoding: str | None = None, classes: Collection[str] = ()
     ) -> None:
         self.path, self._encoding, self._classes = path, encoding, classes
         self.skipped: dict[str, list[str]] = defaultdict(list)  # The files for each reason.
+        self.has_classes = False  # Known from the first run on.
         self.done = 0.0  # The share of the files that have been read.
+        self._cut: list[str] = []
 
-    def __iter__(self) -> Iterator[Document]:
+    def __iter__(self) -> Iterator[list[Document]]:
+        import joblib  # Reading a table need not pay for loading it.
+
+        from nearkin.threads import thread_count
+
         with open_folder(self.path, self._classes) as entries:
+            self.has_classes = any(entry.label for entry in entries)
             batches = list(_batches(self._within_limits(entries)))
             processes = max(1, min(thread_count(), len(batches) // _BATCHES_PER_PROCESS))
+            step = processes * _BATCHES_PER_RUN
             # Finding an encoding holds Python's lock, so threads would not help.
-            results = joblib.Parallel(processes, return_as="generator", batch_size=1)(
-                joblib.delayed(_read_pages)([_bytes(entry) for entry in batch], self._encoding)
-                for batch in batches
-            )
-            for number, (batch, pages) in enumerate(zip(batches, results, strict=True), 1):
-                self.done = number / len(batches)
-                for entry, page in zip(batch, pages, strict=True):
-                    if isinstance(page, str):
-                        self.skipped[page].append(entry.name)
-                    else:
-                        yield Document(entry.name, entry.label, page)
+            with joblib.Parallel(processes, batch_size=1) as parallel:
+                for start in range(0, len(batches), step):
+                    run = batches[start : start + step]
+                    pages = parallel(
+                        joblib.delayed(_read_pages)([*map(_bytes, batch)], self._encoding)
+                        for batch in run
+                    )
+                    self.done = (start + len(run)) / len(batches)
+                    yield list(self._documents(chain(*run), chain(*pages)))
 
     def warnings(self) -> list[str]:
-        """Return a sentence for each reason why files were skipped."""
-        return [
+        """Return a sentence for each reason why files were skipped or cut short."""
+        sentences = [
             f"Skipped {counted(len(names), 'file')} ({reason}): {listed(names, _LISTED_FILES)}."
             for reason, names in self.skipped.items()
         ]
+        if self._cut:
+            most = f"{limits.CELL_CHARACTERS:,} characters"
+            sentences.append(f"Read only the first {most} of {listed(self._cut, _LISTED_FILES)}.")
+        return sentences
+
+    def _documents(
+        self, entries: Iterable[Entry], pages: Iterable[Page | str]
+    ) -> Iterator[Document]:
+        for entry, page in zip(entries, pages, strict=True):
+            if isinstance(page, str):
+                self.skipped[page].append(entry.name)
+                continue
+            if len(page.text) > limits.CELL_CHARACTERS:
+                self._cut.append(entry.name)
+                page = replace(page, text=page.text[: limits.CELL_CHARACTERS])
+            yield Document(entry.name, entry.label, page)
 
     def _within_limits(self, entries: list[Entry]) -> list[Entry]:
         for entry in entries:
@@ -95,7 +112,7 @@ def _batches(entries: list[Entry]) -> Iterator[list[Entry]]:
 def _bytes(entry: Entry) -> bytes | None:
     try:
         return entry.read()
-    except _UNREADABLE:
+    except DAMAGE:
         return None
 
 

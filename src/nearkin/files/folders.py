@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from nearkin.errors import InputError
+from nearkin.files.columns import name_key
 from nearkin.files.text import decode
 
 _HIDDEN = re.compile(r"(?i)(^|/)(\.[^./]|__MACOSX/|Thumbs\.db$|desktop\.ini$)")
@@ -32,7 +33,7 @@ class Entry:
 def open_folder(path: Path, classes: Collection[str] = ()) -> Iterator[list[Entry]]:
     """List a folder, a zip or one file by name, less hidden files and the parts of saved pages.
 
-    Folders that only wrap the others are passed through, unless they are named as one of `classes`.
+    Folders that only wrap the others are passed through, unless `classes` has their `name_key`.
     """
     try:
         archive = zipfile.ZipFile(path) if is_zip(path) else None
@@ -115,7 +116,7 @@ def _labelled(entries: list[Entry], classes: Collection[str]) -> list[Entry]:
     while True:
         names = {parts[depth] for parts in folders if len(parts) > depth}
         deeper = any(len(parts) > depth + 1 for parts in folders)
-        if len(names) != 1 or not deeper or names <= set(classes):
+        if len(names) != 1 or not deeper or name_key(*names) in classes:
             break
         depth += 1
     return [

@@ -15,6 +15,7 @@ from nearkin.errors import InputError
 from nearkin.files.arff import is_arff, open_arff
 from nearkin.files.arrays import Npy, Parquet
 from nearkin.files.columns import free_name
+from nearkin.files.corpora import Documents, is_corpus
 from nearkin.files.delimited import open_delimited
 from nearkin.files.dialects import ONE_COLUMN
 from nearkin.files.layout import Hints, Layout, refuse_empty
@@ -39,8 +40,8 @@ def open_source(path: str | os.PathLike[str], options: ReadOptions, hints: Hints
 
 def _open(path: Path, options: ReadOptions, hints: Hints) -> Source:
     try:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give a file that holds a table.")
+        if is_corpus(path, hints):
+            return Documents(path, options, hints)
         with path.open("rb") as file:
             if path.is_file():
                 return _open_file(path, file.read(8), options, hints)

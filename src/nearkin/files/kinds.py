@@ -51,6 +51,8 @@ class Parser:
     def feature(self, name: str, *, keep: bool = False) -> Parsed:
         """Parse a column to predict from. With `keep`, it is never taken for an ID or free text."""
         cells = self._cells[name]
+        if (kind := self._source.declared.get(name)) in ("id", "text") and not keep:
+            return Column(name, kind, prose=kind == "text"), cells
         if not keep and named_as_id(name) and (parsed := self._named_id(cells)):
             return parsed
         if self._source.declared.get(name) == "category":

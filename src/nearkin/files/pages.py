@@ -26,6 +26,8 @@ _MARKUP = re.compile(
     rf"(?i)<(?:!doctype\s+html|/(?:{_NAMES})\s*>|(?:{_NAMES})(?:\s*/?>|\s+[\w-]+\s*=))"
 )
 _SNIFFED = 50_000
+_EXCERPT, _LONGEST_TITLE = 60, 1000
+_LETTER, _ANY_MARK = re.compile(r"[^\W_]"), re.compile("[\ufdd0-\ufdef]")
 _HEADERS = re.compile(r"\s*(?:HTTP/\d.*\n)?(?:[\w-]+:.*\n(?:[ \t]+\S.*\n)*){0,100}")
 _OF_HTTP = re.compile(r"(?im)^(?:HTTP/\d|(?:content-type|content-length|mime-version):)")
 _OF_MAIL = re.compile(r"(?im)^(?:from|subject):")
@@ -37,7 +39,17 @@ class Page:
 
     text: str
     title: str | None = None
-    is_html: bool = False
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is no letter or digit."""
+        return not _LETTER.search(self.text)
+
+
+def excerpt(text: str) -> str:
+    """Return the start of a page's text, or of any other, on one line and with no marks."""
+    words = " ".join(_ANY_MARK.sub(" ", text[:_SNIFFED]).split())
+    return words if len(words) <= _EXCERPT else f"{words[: _EXCERPT - 3]}..."
 
 
 def read_page(source: str) -> Page:
@@ -53,7 +65,7 @@ def read_page(source: str) -> Page:
     title = next(filter(None, titles), None)
     for node in tree.css(_MARKED):
         _mark(node)
-    return Page(_READ + tree.root.text(separator=" "), title, is_html=True)
+    return Page(_READ + tree.root.text(separator=" "), title and title[:_LONGEST_TITLE])
 
 
 def _without_headers(source: str) -> str:

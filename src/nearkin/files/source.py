@@ -35,6 +35,8 @@ class Source(ABC):
         self.notes = layout.notes
         self.declared: dict[str, Kind] = {}  # Kinds that the file states.
         self.target: str | None = None  # The target, if the file states it.
+        self.target_reason = "given as the labels"
+        self.warnings: list[str] = []  # Complete once the rows have been read.
         self.done = 0.0  # The share of the file that has been read.
 
     @abstractmethod
@@ -44,6 +46,14 @@ class Source(ABC):
     def whole(self, keeps_text: KeepsText) -> pl.DataFrame:
         """Return every row. Columns of plain numbers may come parsed, which is quicker."""
         return pl.concat(list(self.batches()) or [pl.DataFrame()])
+
+    def shown(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """Return the columns that are written back out beside the answers."""
+        return cells
+
+    def no_target(self) -> InputError | None:
+        """Return the error for a format that should have stated its target."""
+        return None
 
     def _slices(self, rows: int) -> Iterator[slice]:
         step = max(BATCH_CELLS // max(len(self.names), 1), 100)

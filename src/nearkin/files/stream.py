@@ -67,7 +67,8 @@ class Stream:
         for cells in data_rows(self._source, self._source.batches()):
             first = not self.matched
             self.matched = self.matched or self._match(cells.columns)
-            yield Batch(cells, self._parse(cells, first), self._source.done)
+            yield Batch(self._source.shown(cells), self._parse(cells, first), self._source.done)
+        self.warnings += self._source.warnings
         for column in self._columns:
             if count := self._stray_counts[column.name]:
                 examples = list(self._strays[column.name])

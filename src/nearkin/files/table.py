@@ -120,7 +120,7 @@ def read_table(
         named=source.named,
         missing=options.missing,
         notes=(*dict.fromkeys(source.notes), *parser.notes),
-        warnings=(*parser.warnings, *parser.code_warnings()),
+        warnings=(*source.warnings, *parser.warnings, *parser.code_warnings()),
     )
 
 
@@ -136,7 +136,11 @@ def _choose_target(
 ) -> tuple[str | None, str]:
     names, last = cells.columns, cells.columns[-1]
     if source.target:
-        return source.target, "given as the labels"
+        return source.target, source.target_reason
+    if refusal := source.no_target():
+        if needed:
+            raise refusal
+        return None, ""
     if name := named_target(names):
         return name, "going by its name"
     if task == "regression" and parser.numbers(last) is not None:
