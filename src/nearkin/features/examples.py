@@ -45,3 +45,10 @@ class Examples:
         commonest = np.argsort(-np.bincount(self.answers), kind="stable")
         kept = commonest[: 1 if self.classes == 2 else most_classes]
         return (self.answers[:, None] == kept).astype(np.float64)
+
+    def directions(self, most_classes: int) -> NDArray[np.float64]:
+        """Return columns whose products with a centred axis are the parts that answers explain."""
+        outputs = self.outputs(most_classes)
+        if self.classes <= 2:
+            outputs = outputs - outputs.mean(axis=0)
+        return outputs / (np.linalg.norm(outputs, axis=0) + 1e-30)

@@ -2,22 +2,35 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearkin.errors import InputError
-from nearkin.features.axes import Axes, fit_axes
+from nearkin.features.axes import Axes, Points, fit_axes
 from nearkin.features.chosen import apply_method
 from nearkin.features.examples import Examples
 from nearkin.features.learning import Lessons, learn_matrix, learn_weights
+from nearkin.features.matrices import MOST_AXES, Whitening, narrowing
+from nearkin.features.screening import useful_axes
 from nearkin.features.spaces import Space
 from nearkin.metrics import Metric
-from nearkin.threads import run_each
 
-_WORDS = {"standard": "standardised columns", "ranked": "ranked columns", "raw": "the raw vectors"}
+_VIEWS = {"standard": "standardised columns", "ranked": "ranked columns", "raw": "the raw vectors"}
+_STAGES = {
+    "plain": "",
+    "weights": " with learned weights",
+    "matrix": " with a learned matrix",
+    "discriminant": " along the answer's trend",
+    "slopes": " along the answer's slopes",
+}
+_MATRICES = ("matrix", "discriminant", "slopes")
 _FEWEST_TO_LEARN = 12
 _VECTOR_COLUMNS = 32
+_LARGE_CELLS = 1 << 24
+_DOUBTED_ROWS = 200  # Weights learned from about this few rows are drawn towards each other.
 
 
 @dataclass(frozen=True)
@@ -37,67 +50,118 @@ def recipes_for(examples: Examples, metric: str | None, features: Any) -> list[R
             raise InputError(
                 "Feature methods need dense rows. Leave features out, or pass fewer columns."
             )
-        return [
-            Recipe("standard", "chosen", name)
-            for name in ([metric] if metric else ["euclidean", "manhattan"])
-        ]
+        metrics = [metric] if metric else ["euclidean", "manhattan"]
+        return [Recipe("standard", "chosen", name) for name in metrics]
     if columns.is_sparse:
-        return [
-            Recipe("raw", "plain", name)
-            for name in ([metric] if metric else ["cosine", "euclidean"])
-        ]
-    views = {"standard": metric or "euclidean", "ranked": metric or "manhattan"}
+        metrics = [metric] if metric else ["cosine", "euclidean"]
+        return [Recipe("raw", "plain", name) for name in metrics]
     if len(examples) < _FEWEST_TO_LEARN:
-        return [Recipe("standard", "plain", views["standard"])]
-    recipes = [Recipe(view, stage, views[view]) for stage in ("plain", "weights") for view in views]
-    if metric in (None, "euclidean"):
-        recipes += [Recipe(view, "matrix", "euclidean") for view in views]
+        return [Recipe("standard", "plain", metric or "euclidean")]
     is_vectors = columns.count >= _VECTOR_COLUMNS and not (columns.categories or columns.dates)
-    if is_vectors and not np.isnan(examples.cells.sum()):
+    is_vectors = is_vectors and not np.isnan(examples.cells.sum())
+    recipes = []
+    # Each of these spaces would hold another copy of a large matrix.
+    if not (is_vectors and columns.count > MOST_AXES and examples.cells.size > _LARGE_CELLS):
+        for view in ("ranked", "standard") if metric else ("ranked",):
+            recipes += [Recipe(view, s, metric or "manhattan") for s in ("plain", "weights")]
+    if metric in (None, "euclidean"):
+        recipes += [Recipe("standard", stage, "euclidean") for stage in _MATRICES]
+    if is_vectors:
         recipes.append(Recipe("raw", "plain", metric or "cosine"))
     return recipes
 
 
 def make_spaces(
-    examples: Examples, recipes: Collection[Recipe], features: Any, seed: int, threads: int
+    examples: Examples, recipes: Collection[Recipe], features: Any, seed: int, threads: int = 1
 ) -> dict[Recipe, Space]:
-    """Make each recipe's space from the examples."""
+    """Make each recipe's space from the examples. None depends on which others are made."""
     if features is not None:
         chosen = apply_method(features, examples, fit_axes(examples)["standard"], seed)
-        words = f"{_WORDS['standard']} after {type(features).__name__}"
+        words = f"{_VIEWS['standard']} after {type(features).__name__}"
         return {recipe: Space(words, Metric(recipe.metric), *chosen) for recipe in recipes}
-    spaces = {r: Space(_WORDS["raw"], Metric(r.metric)) for r in recipes if r.view == "raw"}
-    if len(spaces) < len(recipes):
-        views = fit_axes(examples)
-
-        def learn(view: str) -> dict[Recipe, Space]:
-            wanted = [recipe for recipe in recipes if recipe.view == view]
-            return _learn_view(examples, views[view], wanted, seed) if wanted else {}
-
-        for learned in run_each(learn, list(views), threads):
-            spaces |= learned
-    return spaces
+    maker = _Maker(examples, seed)
+    return {recipe: maker.space(recipe) for recipe in recipes}
 
 
-def _learn_view(
-    examples: Examples, axes: Axes, recipes: list[Recipe], seed: int
-) -> dict[Recipe, Space]:
-    """Each stage builds on the one before."""
-    view, stages = recipes[0].view, {recipe.stage for recipe in recipes}
-    words = _WORDS[view]
-    made: dict[str, tuple] = {"plain": (words, axes, None)}
-    if stages != {"plain"}:
-        lessons = Lessons(examples, np.random.default_rng(seed))
-        plain = axes.points(examples.cells, examples.parts)
-        weighted = learn_weights(axes, plain, lessons, view == "ranked")
-        made["weights"] = (f"{words} with learned weights", weighted, None)
-    if "matrix" in stages:
-        if view == "ranked":
-            weights = np.ptp(weighted.heights, axis=1) + np.abs(weighted.missing)
-            weights = weights / (np.ptp(axes.heights, axis=1) + np.abs(axes.missing) + 1e-9) + 1e-9
-            scale = (weights.sum() / np.linalg.norm(weights)) ** 0.75
-            weighted = weighted.scaled(np.full(len(axes), scale))
-        points = weighted.points(examples.cells, examples.parts)
-        matrix = learn_matrix(points, lessons, np.eye(len(axes), dtype=np.float32))
-        made["matrix"] = (f"{words} with a learned matrix", weighted, matrix)
-    return {r: Space(made[r.stage][0], Metric(r.metric), *made[r.stage][1:]) for r in recipes}
+class _Maker:
+    """Works out, once and only when asked, the steps that spaces have in common."""
+
+    def __init__(self, examples: Examples, seed: int) -> None:
+        self.examples, self.seed = examples, seed
+
+    def space(self, recipe: Recipe) -> Space:
+        axes, matrix = None, None
+        if recipe.stage in _MATRICES:
+            axes, matrix = getattr(self, recipe.stage)()
+            matrix = np.ascontiguousarray(matrix, np.float32)
+        elif recipe.stage == "weights":
+            axes = self.weighted(recipe.view)
+        elif recipe.view != "raw":
+            axes = self.views[recipe.view]
+        words = _VIEWS[recipe.view] + _STAGES[recipe.stage]
+        return Space(words, Metric(recipe.metric), axes, matrix)
+
+    def weighted(self, view: str) -> Axes:
+        kept, weights = self.screened
+        if view == "standard":
+            weights = self.standard_weights
+        trust = 1 - 0.5 * _DOUBTED_ROWS / (_DOUBTED_ROWS + len(self.examples))
+        return self.views[view].take(kept).scaled(weights**trust)
+
+    def matrix(self) -> tuple[Axes, NDArray]:
+        axes, points = self.standard
+        weights = self.standard_weights.astype(np.float32)
+        if len(axes) > MOST_AXES:
+            start = weights[:, None] * narrowing(points * weights, self.examples, self.random(0))
+        else:
+            start = np.diag(weights)
+        return axes, start @ learn_matrix(points @ start, self.lessons(1))
+
+    def discriminant(self) -> tuple[Axes, NDArray]:
+        basis, whitening = self.whitened
+        return self.standard[0], basis @ whitening.discriminant()
+
+    def slopes(self) -> tuple[Axes, NDArray]:
+        basis, whitening = self.whitened
+        return self.standard[0], basis @ whitening.slopes(self.random(2))
+
+    @cached_property
+    def views(self) -> dict[str, Axes]:
+        return fit_axes(self.examples)
+
+    @cached_property
+    def screened(self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """The useful axes, and their weights when ranked."""
+        points = self.points(self.views["ranked"])
+        weights = learn_weights(points, self.lessons(3), manhattan=True)
+        kept = useful_axes(points, weights, self.examples)
+        return kept, weights[kept]
+
+    @cached_property
+    def standard(self) -> tuple[Axes, Points]:
+        """The useful standardised axes, and the examples on them, centred."""
+        axes = self.views["standard"].take(self.screened[0])
+        points = self.points(axes)
+        return axes, points - points.mean(axis=0)
+
+    @cached_property
+    def standard_weights(self) -> NDArray[np.float64]:
+        return learn_weights(self.standard[1], self.lessons(4), manhattan=False)
+
+    @cached_property
+    def whitened(self) -> tuple[Points, Whitening]:
+        axes, points = self.standard
+        if len(axes) <= MOST_AXES:
+            return np.eye(len(axes), dtype=np.float32), Whitening(points, self.examples)
+        basis = narrowing(points, self.examples, self.random(5))
+        return basis, Whitening(points @ basis, self.examples)
+
+    def points(self, axes: Axes) -> Points:
+        return axes.points(self.examples.cells, self.examples.parts)
+
+    def lessons(self, step: int) -> Lessons:
+        return Lessons(self.examples, self.random(step))
+
+    def random(self, step: int) -> np.random.Generator:
+        """Each step has a stream of its own, so that skipping one does not change the next."""
+        return np.random.default_rng([self.seed, step])

@@ -1,8 +1,9 @@
 """Learning a distance by minibatch descent on the loss of `nca`.
 
-`batches[turn]` lists the rows of one step's pool, askers first, and `facts` holds each row's answer
-and group. The parameters are updated in place. `room` is zeroed working memory.
+The parameters are updated in place. `room` is zeroed working memory.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,6 @@ from nearkin.kernels.lanes import (
     fused,
     least,
     load,
-    most,
     root,
     spread,
     store,
@@ -26,6 +26,18 @@ from nearkin.kernels.projection import multiply
 
 Table = NDArray[np.float32]
 Batches = NDArray[np.intp]
+
+
+class Course(NamedTuple):
+    """`batches[turn]` lists one step's pool, askers first. `facts` are rows' answers and groups."""
+
+    facts: Table
+    batches: Batches
+    askers: int
+    classify: bool
+    manhattan: bool
+    rate: float
+    penalty: float
 
 
 @step
@@ -60,79 +72,44 @@ def _adam(
 
 
 @kernel
-def learn_slopes(
-    rows: Table,
-    facts: Table,
-    batches: Batches,
-    askers: int,
-    manhattan: bool,
-    classify: bool,
-    rate: float,
-    penalty: float,
-    stiffness: float,
-    joints: Table,
-    logs: Table,
-    room: tuple[Table, ...],
+def learn_weights(
+    rows: Table, course: Course, logs: Table, room: tuple[Table, ...]
 ) -> None:
-    """Learn how much each axis is stretched, piece by piece between its `joints`.
-
-    The slope of a piece is exp(logs[0, axis] + logs[1 + piece, axis]). The first term is pulled
-    down by `penalty` times its exponential, and the second towards 0 by `stiffness`.
-    """
+    """Learn each axis's weight, exp(logs[0, axis]), which costs the penalty times its size."""
     pool, points, by_points, notes, gradient, moments = room
-    pieces = joints.shape[1] - 1
-    for turn in range(batches.shape[0]):
-        _gather(rows, facts, batches, turn, pool, notes)
+    for turn in range(course.batches.shape[0]):
+        _gather(rows, course.facts, course.batches, turn, pool, notes)
         for axis in range(pool.shape[0]):
-            for piece in range(pieces):
-                slope = decay(0 - spread(logs, 0, axis) - spread(logs, piece + 1, axis))
-                low, high = spread(joints, axis, piece), spread(joints, axis, piece + 1)
-                for start in range(0, pool.shape[1], WIDTH):
-                    before = load(points, axis, start) if piece else copies(0)
-                    part = most(least(load(pool, axis, start), high), low)
-                    store(points, axis, start, fused(slope, part, before))
-        gradient_by_points(points, askers, manhattan, classify, notes, by_points)
+            weight = decay(0 - spread(logs, 0, axis))
+            for start in range(0, pool.shape[1], WIDTH):
+                store(points, axis, start, weight * load(pool, axis, start))
+        gradient_by_points(points, course.askers, course.manhattan, course.classify, notes, by_points)
         for axis in range(pool.shape[0]):
-            whole = penalty * decay(0 - spread(logs, 0, axis)) / WIDTH
-            for piece in range(pieces):
-                low, high = spread(joints, axis, piece), spread(joints, axis, piece + 1)
-                summed = copies(0)
-                for start in range(0, pool.shape[1], WIDTH):
-                    part = most(least(load(pool, axis, start), high), low) - low
-                    summed = fused(load(by_points, axis, start), part, summed)
-                summed *= decay(0 - spread(logs, 0, axis) - spread(logs, piece + 1, axis))
-                gradient[piece + 1, axis] = total(summed) + stiffness * logs[piece + 1, axis]
-                whole += summed
-            gradient[0, axis] = total(whole)
-        _adam(logs, gradient, moments, turn, batches.shape[0], rate)
+            summed = course.penalty / WIDTH * decay(0 - spread(logs, 0, axis))
+            for start in range(0, pool.shape[1], WIDTH):
+                summed = fused(load(by_points, axis, start), load(points, axis, start), summed)
+            gradient[0, axis] = total(summed)
+        _adam(logs, gradient, moments, turn, course.batches.shape[0], course.rate)
 
 
 @kernel
 def learn_matrix(
-    rows: Table,
-    facts: Table,
-    batches: Batches,
-    askers: int,
-    manhattan: bool,
-    classify: bool,
-    rate: float,
-    penalty: float,
-    anchor: Table,
-    matrix: Table,
-    room: tuple[Table, ...],
+    rows: Table, course: Course, anchor: Table, matrix: Table, room: tuple[Table, ...]
 ) -> None:
-    """Learn `matrix`, which maps a row to matrix @ row and is drawn to `anchor` by `penalty`."""
+    """Learn `matrix`, which maps a row to matrix @ row and is drawn to `anchor` by the penalty."""
     pool, points, by_points, notes, gradient, moments, batch = room
+    batches = course.batches
     for turn in range(batches.shape[0]):
-        _gather(rows, facts, batches, turn, pool, notes)
+        _gather(rows, course.facts, batches, turn, pool, notes)
         for place in range(batches.shape[1]):
             for start in range(0, rows.shape[1], WIDTH):
                 store(batch, place, start, load(rows, batches[turn, place], start))
         multiply(matrix, pool, points)
-        gradient_by_points(points, askers, manhattan, classify, notes, by_points)
+        gradient_by_points(points, course.askers, course.manhattan, course.classify, notes, by_points)
         multiply(by_points, batch, gradient)
         for axis in range(matrix.shape[0]):
             for start in range(0, matrix.shape[1], WIDTH):
                 drift = load(matrix, axis, start) - load(anchor, axis, start)
-                store(gradient, axis, start, fused(drift, penalty, load(gradient, axis, start)))
-        _adam(matrix, gradient, moments, turn, batches.shape[0], rate)
+                slope = fused(drift, course.penalty, load(gradient, axis, start))
+                store(gradient, axis, start, slope)
+        _adam(matrix, gradient, moments, turn, batches.shape[0], course.rate)
