@@ -22,7 +22,7 @@ def test_the_majoritys_share_is_called_no_skill():
     assert wording.headline(verdict).startswith(
         'The model is no better than always answering "stay"'
     )
-    assert wording.remarks(verdict) == ['It never answers "leave".']
+    assert wording.remarks(verdict) == ["It never answers 'leave'."]
 
 
 def test_good_ranking_is_told_although_accuracy_only_matches():
@@ -30,7 +30,7 @@ def test_good_ranking_is_told_although_accuracy_only_matches():
     verdict, leave = judge(outcomes), outcomes.probabilities[:, 1]
     ranking = verdict.ranking
     assert not verdict.score.beats_baseline
-    assert wording.remarks(verdict)[0].startswith('But it ranks "leave" well')
+    assert wording.remarks(verdict)[0].startswith("But it ranks 'leave' well")
     assert ranking.average_precision == pytest.approx(
         average_precision_score(outcomes.actual, leave)
     )

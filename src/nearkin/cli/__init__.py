@@ -17,7 +17,8 @@ import typer
 
 from nearkin import __version__
 from nearkin.cli import commands, failures
-from nearkin.cli.command import PANELS, Command, examples_text
+from nearkin.cli.command import PANELS, Command
+from nearkin.cli.help import AppHelp
 
 _FIRST = ("fit", "predict", "evaluate", "explain", "inspect")
 
@@ -44,11 +45,13 @@ def find_commands() -> list[Command]:
 def build_app() -> typer.Typer:
     app = typer.Typer(
         description="Predict a column of a table from the most similar rows.",
-        epilog=examples_text(["nearkin fit iris.csv", "nearkin predict iris.nearkin new.csv"]),
+        epilog="nearkin fit iris.csv\nnearkin predict iris.nearkin new.csv\nnearkin fit --help",
+        cls=AppHelp,
+        rich_markup_mode=None,
         callback=_before,
         add_completion=False,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for command in find_commands():
         command.add_to(app)

@@ -1,13 +1,14 @@
 """Declaring a command, and groups of options that several commands share."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import typer
 
 from nearkin.cli import failures
+from nearkin.cli.help import CommandHelp
 
 PANELS = ("Fit and predict", "Studies", "Stored rows", "Applications")
 
@@ -30,10 +31,12 @@ class Command:
         return self.function.__name__
 
     def add_to(self, app: typer.Typer) -> None:
-        description = inspect.getdoc(self.function)
-        epilog = examples_text(self.examples)
         declare = app.command(
-            self.name, description=description, epilog=epilog, rich_help_panel=self.panel
+            self.name,
+            cls=CommandHelp,
+            description=inspect.getdoc(self.function),
+            epilog="\n".join(self.examples),
+            rich_help_panel=self.panel,
         )
         declare(_flattened(self.function))
 
@@ -41,11 +44,6 @@ class Command:
 def command(panel: str, example: str, *more: str) -> Callable[[Callable[..., None]], Command]:
     """Declare a command, listed under one of `PANELS`, with at least one example for its help."""
     return lambda function: Command(function, panel, (example, *more))
-
-
-def examples_text(examples: Sequence[str]) -> str:
-    """Typer starts a new line at each blank one."""
-    return "\n\n".join(["[bold]Examples[/]", *(f"$ {example}" for example in examples)])
 
 
 def _flattened(function: Callable[..., None]) -> Callable[..., None]:

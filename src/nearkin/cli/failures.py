@@ -23,7 +23,8 @@ def status_of(run: Callable[[], Any]) -> int:
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
         hint = f" See `{context.command_path} --help`." if context else ""
-        return _fail(error.format_message() + hint, MISTAKE)
+        message = error.format_message().replace("Value error, ", "")
+        return _fail(message + "." * (message[-1] not in ".?") + hint, MISTAKE)
     except InputError as error:
         return _fail(str(error), MISTAKE)
     except MemoryError:

@@ -45,11 +45,12 @@ def table(
 
 
 def facts(pairs: Iterable[tuple[str, object]]) -> None:
-    """Print named facts, one to a line."""
+    """Print named facts, one to a line. A list takes a line for each item."""
     pairs = list(pairs)
     width = max((len(name) for name, _ in pairs), default=0)
     for name, fact in pairs:
-        say(f"{name:<{width}}  {fact}")
+        for place, line in enumerate(fact if isinstance(fact, list) else [fact]):
+            say(f"{'' if place else name:<{width}}  {line}")
 
 
 def warn(warnings: Iterable[str], notes: Iterable[str] = ()) -> None:

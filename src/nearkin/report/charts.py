@@ -1,6 +1,7 @@
 """The report's charts."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +19,7 @@ OTHERS = "#c3cad2"
 # Shapes keep the classes apart in a black and white print.
 MARKERS = {"o": "●", "^": "▲", "s": "■", "D": "◆", "v": "▼", "P": "✚", "X": "✖", "*": "★"}
 
-_REFERENCE = {"color": MUTED, "linewidth": 1, "linestyle": (0, (4, 3))}
+_REFERENCE: dict[str, Any] = {"color": MUTED, "linewidth": 1, "linestyle": (0, (4, 3))}
 _PLAIN = FuncFormatter(lambda value, _: f"{value:z,.10g}")
 
 
@@ -99,9 +100,9 @@ def class_map(axes: Axes, points: Floats, styles: Codes) -> None:
 
 @chart(height=3.5)
 def value_map(axes: Axes, points: Floats, values: Floats) -> None:
-    low, high = np.quantile(values, [0.02, 0.98])
+    (x, y), (low, high) = points.T, np.quantile(values, [0.02, 0.98])
     dots = axes.scatter(
-        *points.T, c=values, s=1.3 * _dot(len(points)), vmin=low, vmax=high, linewidths=0
+        x, y, c=values, s=1.3 * _dot(len(points)), vmin=low, vmax=high, linewidths=0
     )
     bar = axes.figure.colorbar(dots, format=_PLAIN, aspect=30, ticks=MaxNLocator(5))
     bar.outline.set_visible(False)

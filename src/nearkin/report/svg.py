@@ -51,7 +51,7 @@ def chart(
             text = io.StringIO()
             with mpl.rc_context(), warnings.catch_warnings():
                 mpl.rcdefaults()  # The user's own Matplotlib settings must not reach the page.
-                mpl.rcParams.update({**_STYLE, "svg.hashsalt": draw.__name__})  # type: ignore[arg-type]
+                mpl.rcParams.update({**_STYLE, "svg.hashsalt": draw.__name__})
                 # Matplotlib's font only measures the text, so its gaps do not show.
                 warnings.filterwarnings("ignore", "Glyph .* missing from font")
                 figure = Figure(figsize=(4.2, height), layout="constrained")

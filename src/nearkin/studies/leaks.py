@@ -186,7 +186,7 @@ def _error_of_line(values: Floats, answers: NDArray) -> float:
 
 
 def _constant(answers: NDArray) -> float:
-    return answers.mean() if answers.dtype.kind == "f" else np.bincount(answers).argmax()
+    return answers.mean() if answers.dtype.kind == "f" else int(np.bincount(answers).argmax())
 
 
 def _error(answers: NDArray, predicted: NDArray | float) -> float:

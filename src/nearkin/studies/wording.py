@@ -1,9 +1,9 @@
 """A verdict in plain words, the same in the terminal and on the page."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
+from nearkin.files.wording import listed, quoted
 from nearkin.studies.intervals import Score
 from nearkin.studies.ranking import Ranking
 from nearkin.studies.verdict import Verdict
@@ -47,14 +47,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 
-def listed(names: Sequence[str], most: int = 5) -> str:
-    """Quote names and join them, counting those past `most`."""
-    items = [f'"{name}"' for name in names]
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def measure_name(measure: str) -> str:
     return _MEASURES.get(measure, measure.replace("_", " "))
 
@@ -88,7 +80,7 @@ def remarks(verdict: Verdict) -> list[str]:
         found.append(_of_ranking(ranking, despite=not verdict.score.beats_baseline))
     never = [result.label for result in verdict.classes if result.precision is None]
     if never and verdict.rows >= _FEW_ROWS:
-        found.append(f"It never answers {listed(never)}.")
+        found.append(f"It never answers {listed(never, 5)}.")
     if (alone := verdict.without_twins) is not None:
         score = alone.score
         found.append(
@@ -123,7 +115,7 @@ def score_lines(verdict: Verdict, *, rank_any: bool = False) -> list[ScoreLine]:
     if (ranking := verdict.ranking) and (ranking.rare or rank_any):
         precision, share = decimal(ranking.average_precision), decimal(ranking.share)
         lines += [
-            score_line(ranking.auc)._replace(measure=f'AUC for "{ranking.label}"'),
+            score_line(ranking.auc)._replace(measure=f'AUC for {quoted(ranking.label)}'),
             ScoreLine("Average precision", precision, "", share),
             ScoreLine("Lift in the top 10%", f"{ranking.lift:.1f}×", "", "1.0×"),
         ]
@@ -150,10 +142,10 @@ def _of_classes(verdict: Verdict, rows: str) -> str:
     if score.beats_baseline:
         return (
             f"The model is right on {value} of {rows}, "
-            f'against {floor} for always answering "{verdict.constant}".'
+            f'against {floor} for always answering {quoted(verdict.constant)}.'
         )
     return (
-        f'The model is no better than always answering "{verdict.constant}": '
+        f'The model is no better than always answering {quoted(verdict.constant)}: '
         f"it is right on {value} of {rows}, against {floor}{_within_chance(score, verdict.rows)}."
     )
 
@@ -182,7 +174,7 @@ def _within_chance(score: Score, rows: int) -> str:
 
 def _of_ranking(ranking: Ranking, *, despite: bool) -> str:
     return (
-        f'{"But it" if despite else "It"} ranks "{ranking.label}" well '
+        f'{"But it" if despite else "It"} ranks {quoted(ranking.label)} well '
         f"(AUC {ranking.auc.value:.2f}): flagging the {ranking.flagged:.0%} of rows with a "
         f"probability of {ranking.threshold:g} or more finds {ranking.recall:.0%} of them, and "
         f"{ranking.precision:.0%} of the flags are right, against {percent(ranking.share)} "

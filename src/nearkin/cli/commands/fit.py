@@ -70,8 +70,10 @@ def _print(result: "Fit", report: Path | None) -> None:
 
     print_verdict(result.trial.verdict, result.headline, [*result.remarks, *_flag_advice(result)])
     heaviest = [*result.weights.items()][:_HEAVIEST]
+    main, *others = result.trial.model.description_.split("; ")
+    blend = f"; and {len(others)} more, which `nearkin inspect` lists" if others else ""
     facts = [
-        *result.facts,
+        *(dict(result.facts) | {"Model": main + blend}).items(),
         ("Goes by", ", ".join(f"{name} {share:.0%}" for name, share in heaviest if share >= 0.005)),
         ("Saved", str(result.output)),
         ("Report", str(report or "")),

@@ -82,7 +82,7 @@ def _print_model(model: "ModelSummary") -> None:
         ("Classes", listed(model.classes, _MOST_CLASSES)),
         ("Data", model.source),
         ("IDs", model.id and quoted(model.id)),
-        ("Model", model.description),
+        ("Model", model.description.split("; ")),
         ("Score", score),
     ]
     terminal.facts((name, fact) for name, fact in facts if fact)
