@@ -19,7 +19,11 @@ def test_stored_rows_have_their_numbers_ids_and_values_in_the_training_file(near
     assert len(why["neighbors"]) == 5
     for neighbor in why["neighbors"]:
         row = gappy.row(neighbor["row"] - 1, named=True)
-        assert row == {**neighbor["values"], "class": neighbor["answer"], "flower_id": neighbor["id"]}
+        assert row == {
+            **neighbor["values"],
+            "class": neighbor["answer"],
+            "flower_id": neighbor["id"],
+        }
     shown = sum(each["weight"] for each in [*why["neighbors"], *why["ties"]])
     assert shown + why["weight_left"] == pytest.approx(1)
 

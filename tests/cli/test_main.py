@@ -90,7 +90,9 @@ def test_a_terminal_gets_a_progress_bar(nearkin, monkeypatch):
         (MemoryError(), 1, "not enough memory"),
     ],
 )
-def test_a_save_that_is_cut_short_leaves_the_old_model(nearkin, monkeypatch, error, status, message):
+def test_a_save_that_is_cut_short_leaves_the_old_model(
+    nearkin, monkeypatch, error, status, message
+):
     def fail(_):
         raise error
 

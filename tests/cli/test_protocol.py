@@ -1,18 +1,20 @@
 import numpy as np
 import polars as pl
 import pytest
+from nearkin.rules.rule import RULE_NAMES
 from sklearn.model_selection import LeaveOneOut, cross_val_score, train_test_split
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from nearkin import load
-from nearkin.rules.rule import RULE_NAMES
 
 
 @pytest.mark.parametrize(("k", "right"), [(1, 48), (3, 49), (5, 48), (8, 47), (13, 47)])
 def test_iris_split_by_row_number_gives_the_published_scores(nearkin, k, right):
-    out = nearkin("fit", "iris.csv", "--plain", "--scale", "none", "-k", k, "--split", "every:3").out
+    out = nearkin(
+        "fit", "iris.csv", "--plain", "--scale", "none", "-k", k, "--split", "every:3"
+    ).out
     assert f"({right} of 50 right)" in out
     assert load("iris.nearkin").n_samples_fit_ == 150
 
@@ -29,7 +31,10 @@ def test_a_seed_picks_scikit_learns_rows_and_scaling_sees_only_training_rows(nea
 
 
 def test_leave_one_out_equals_a_fit_for_each_row(nearkin, tables):
-    X, y = StandardScaler().fit_transform(tables["wine"][:, :-1]), tables["wine"]["class"].to_numpy()
+    X, y = (
+        StandardScaler().fit_transform(tables["wine"][:, :-1]),
+        tables["wine"]["class"].to_numpy(),
+    )
     expected = cross_val_score(KNeighborsClassifier(1), X, y, cv=LeaveOneOut()).mean()
     said = nearkin("fit", "wine.csv", "--plain", "-k", 1, "--split", "loo", "--json").json
     assert (said["tested"], said["score"]) == (178, pytest.approx(expected))

@@ -20,7 +20,7 @@ def test_the_majoritys_share_is_called_no_skill():
     verdict = judge(churn(0))
     assert (verdict.score.value, verdict.score.baseline) == (0.95, 0.95)
     assert wording.headline(verdict).startswith(
-        'The model is no better than always answering "stay"'
+        "The model is no better than always answering 'stay'"
     )
     assert wording.remarks(verdict) == ["It never answers 'leave'."]
 

@@ -3,6 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nearkin import __version__
+from nearkin.files.wording import counted
 from nearkin.report import panels
 from nearkin.studies import diagnostics, wording
 from nearkin.studies.outcomes import ClassOutcomes
@@ -20,7 +21,7 @@ def render_template(name: str, **context: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=wording.percent, counted=wording.counted, short=_short)
+    environment.filters.update(percent=wording.percent, counted=counted, short=_short)
     return environment.get_template(name).render(version=__version__, **context)
 
 

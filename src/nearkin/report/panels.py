@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from markupsafe import Markup
 
-from nearkin.files.wording import quoted
+from nearkin.files.wording import counted, quoted
 from nearkin.report import charts
 from nearkin.studies import diagnostics
 from nearkin.studies.intervals import Codes
 from nearkin.studies.outcomes import ClassOutcomes, ValueOutcomes
 from nearkin.studies.portrait import Portrait
 from nearkin.studies.ranking import TOP, gains
-from nearkin.studies.wording import amount, counted, percent, score_line
+from nearkin.studies.wording import amount, percent, score_line
 
 _MOST_IN_TABLE = 8  # Classes whose confusion matrix fits a phone as numbers.
 _MOST_IN_HEAT_MAP = 30
@@ -117,7 +117,7 @@ def calibration(portrait: Portrait) -> Chart:
     elif ranking and len(outcomes.labels) == 2:
         code = outcomes.labels.index(ranking.label)
         bins = diagnostics.calibrate(outcomes.probabilities[:, code], outcomes.actual == code)
-        caption = f'On the line, the probability of {quoted(ranking.label)} means what it says.'
+        caption = f"On the line, the probability of {quoted(ranking.label)} means what it says."
     else:
         right = outcomes.actual == outcomes.predicted
         bins = diagnostics.calibrate(outcomes.probabilities.max(axis=1), right)
@@ -138,7 +138,7 @@ def lift(portrait: Portrait) -> Chart | None:
     _, taken, found = gains(positive, outcomes.probabilities[:, code])
     top = np.interp(TOP, taken, found)
     caption = (
-        f'The tenth of rows likeliest to be {quoted(label)} holds {top:.0%} of that class: '
+        f"The tenth of rows likeliest to be {quoted(label)} holds {top:.0%} of that class: "
         f"{top / TOP:.1f} times what chance gives."
     )
     return Chart("Lift", charts.lift(taken, found, float(positive.mean())), caption)
@@ -155,7 +155,7 @@ def learned_map(portrait: Portrait) -> Chart | None:
     )
     if isinstance(outcomes, ValueOutcomes):
         svg = charts.value_map(points, portrait.map_answers.astype(float))
-        return Chart("Map of the rows", svg, f'{caption} Colour shows {quoted(portrait.target)}.')
+        return Chart("Map of the rows", svg, f"{caption} Colour shows {quoted(portrait.target)}.")
     shown = largest(outcomes, len(charts.COLORS))
     styles = np.full(len(outcomes.labels), -1)
     styles[shown] = np.arange(len(shown))

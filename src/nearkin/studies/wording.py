@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from nearkin.files.wording import listed, quoted
+from nearkin.files.wording import counted, listed, quoted
 from nearkin.studies.intervals import Score
 from nearkin.studies.ranking import Ranking
 from nearkin.studies.verdict import Verdict
@@ -41,10 +41,6 @@ def decimal(value: float) -> str:
 def amount(value: float) -> str:
     """A quantity in the user's own units, to four digits and without an exponent if that fits."""
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:z.4g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 
 
 def measure_name(measure: str) -> str:
@@ -115,7 +111,7 @@ def score_lines(verdict: Verdict, *, rank_any: bool = False) -> list[ScoreLine]:
     if (ranking := verdict.ranking) and (ranking.rare or rank_any):
         precision, share = decimal(ranking.average_precision), decimal(ranking.share)
         lines += [
-            score_line(ranking.auc)._replace(measure=f'AUC for {quoted(ranking.label)}'),
+            score_line(ranking.auc)._replace(measure=f"AUC for {quoted(ranking.label)}"),
             ScoreLine("Average precision", precision, "", share),
             ScoreLine("Lift in the top 10%", f"{ranking.lift:.1f}×", "", "1.0×"),
         ]
@@ -142,10 +138,10 @@ def _of_classes(verdict: Verdict, rows: str) -> str:
     if score.beats_baseline:
         return (
             f"The model is right on {value} of {rows}, "
-            f'against {floor} for always answering {quoted(verdict.constant)}.'
+            f"against {floor} for always answering {quoted(verdict.constant)}."
         )
     return (
-        f'The model is no better than always answering {quoted(verdict.constant)}: '
+        f"The model is no better than always answering {quoted(verdict.constant)}: "
         f"it is right on {value} of {rows}, against {floor}{_within_chance(score, verdict.rows)}."
     )
 
@@ -174,7 +170,7 @@ def _within_chance(score: Score, rows: int) -> str:
 
 def _of_ranking(ranking: Ranking, *, despite: bool) -> str:
     return (
-        f'{"But it" if despite else "It"} ranks {quoted(ranking.label)} well '
+        f"{'But it' if despite else 'It'} ranks {quoted(ranking.label)} well "
         f"(AUC {ranking.auc.value:.2f}): flagging the {ranking.flagged:.0%} of rows with a "
         f"probability of {ranking.threshold:g} or more finds {ranking.recall:.0%} of them, and "
         f"{ranking.precision:.0%} of the flags are right, against {percent(ranking.share)} "
