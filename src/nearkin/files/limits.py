@@ -9,3 +9,4 @@ MODEL_BYTES = 256 * 2**30  # Unpacked.
 IMAGE_PIXELS = 2**30  # In a volume. A single picture is held to Pillow's limit of 179 million.
 DOCUMENT_BYTES = 32 * 2**20  # A larger file is skipped.
 CORPUS_BYTES = 32 * 2**30  # All the documents of a folder or zip, unpacked.
+NODES = 20_000  # In a matrix of round-trip times.

@@ -1,0 +1,37 @@
+"""The two extremes. Unlike the searches, both need a list of every server."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from nearkin.servers.protocol import Query, Steps
+from nearkin.servers.rings import Node
+
+
+@dataclass(frozen=True)
+class RandomChoice:
+    """Pick k of the `servers` with no probe, and so with no way to tell that one is down."""
+
+    name: ClassVar[str] = "Random choice"
+    servers: int
+    random: np.random.Generator
+
+    def search(self, entry: Node, k: int) -> Steps[list[int]]:
+        """Return up to k servers, in no order."""
+        yield from ()
+        return self.random.choice(self.servers, min(k, self.servers), replace=False).tolist()
+
+
+@dataclass(frozen=True)
+class ProbeAll:
+    """Have every one of the `servers` probe the client, in one round."""
+
+    name: ClassVar[str] = "Probing all"
+    servers: int
+
+    def search(self, entry: Node, k: int) -> Steps[list[int]]:
+        """Return the k nearest servers, nearest first."""
+        query = Query(entry)
+        yield from query.probe(range(self.servers))
+        return query.nearest(k)
