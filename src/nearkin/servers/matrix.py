@@ -111,13 +111,14 @@ def _square(
             f"{source.path.name} has words in place of times in {listed(words)}. Give a square "
             "matrix of round-trip times."
         )
+    skipped = [note for note in source.notes if note.startswith("Skipped")]
     header = columns if source.named else None
     if header and labels and header != labels and sorted(header) == sorted(labels):
         values = values[:, [header.index(label) for label in labels]]
     names = labels or header
     if names and all(name.isdecimal() for name in names):
         names = None
-    return values, tuple(names) if names else None, [*source.notes, *parser.warnings]
+    return values, tuple(names) if names else None, [*skipped, *parser.warnings]
 
 
 def _counts_up(values: NDArray[np.float64]) -> bool:

@@ -14,7 +14,8 @@ NOBODY = -1
 EDGES = 2.0 ** np.arange(8)  # In milliseconds. The ninth ring has no outer edge.
 RINGS = len(EDGES) + 1
 _NEWCOMERS = 6  # Filed in one ring at a time.
-_PAIRS_AT_ONCE = 1 << 20
+_PAIRS_AT_ONCE = 1 << 18
+_UNMEASURED = 1e30  # Two members that cannot measure each other count as far apart.
 
 
 @dataclass(frozen=True)
@@ -52,42 +53,47 @@ class Rings:
         places = (random.random(counts.shape) * counts).astype(np.intp)
         return np.take_along_axis(self.members, places[..., None], axis=2)[..., 0]
 
-    def file(self, owners: Servers, peers: Servers, measure: Measure) -> None:
-        """Let each owner measure its peer and file it. A peer that gives no answer is left out."""
+    def file(
+        self, owners: Servers, peers: Servers, measure: Measure, random: np.random.Generator
+    ) -> Servers:
+        """Let each owner measure its peer and file it. A peer that gives no answer is left out.
+
+        A ring takes a few newcomers at a time. When it overflows, its members measure each other,
+        and the outer of the closest two is dropped. Those pairs are returned, as (2, pairs).
+        """
         wanted = (peers != NOBODY) & (peers != owners)
-        owners, peers = np.divmod(np.unique((owners * len(self) + peers)[wanted]), len(self))
+        keys = np.sort((owners * len(self) + peers)[wanted])
+        owners, peers = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(self))
         latencies = measure(owners, peers)
         rings = owners * RINGS + np.searchsorted(EDGES, latencies)
         known = (self.members.reshape(-1, self.size)[rings] == peers[:, None]).any(axis=1)
         new = np.flatnonzero(np.isfinite(latencies) & ~known)
-        new = new[rings[new].argsort(kind="stable")]
-        turns, places = np.divmod(
-            np.arange(len(new)) - np.searchsorted(rings[new], rings[new]), _NEWCOMERS
-        )
-        for turn in range(turns.max(initial=-1) + 1):
-            now = new[turns == turn]
-            self._admit(rings[now], places[turns == turn], peers[now], latencies[now], measure)
+        new = new[(rings[new] + random.random(len(new))).argsort()]
+        places = np.arange(len(new)) - np.searchsorted(rings[new], rings[new])
+        new, places = new[places < _NEWCOMERS], places[places < _NEWCOMERS]
+        changed, rows = rings[new[places == 0]], np.cumsum(places == 0) - 1
+        newcomers = np.full((len(changed), _NEWCOMERS), NOBODY)
+        times = np.full(newcomers.shape, np.inf)
+        newcomers[rows, places], times[rows, places] = peers[new], latencies[new]
+        step = max(1, _PAIRS_AT_ONCE // (self.size + _NEWCOMERS) ** 2)
+        batches = (slice(start, start + step) for start in range(0, len(changed), step))
+        pairs = [self._admit(changed[at], newcomers[at], times[at], measure) for at in batches]
+        return np.hstack([np.empty((2, 0), np.intp), *pairs])
 
-    def _admit(
-        self, rings: Servers, places: Servers, peers: Servers, times: Times, measure: Measure
-    ) -> None:
-        """Put newcomers in spare places behind the members, then cut each ring back to size."""
+    def _admit(self, rings: Servers, newcomers: Servers, times: Times, measure: Measure) -> Servers:
+        """Add a row of newcomers to each of the `rings`, then cut it back to size."""
         all_members = self.members.reshape(-1, self.size)
         all_latencies = self.latencies.reshape(-1, self.size)
-        changed, rows = np.unique(rings, return_inverse=True)
-        spare = ((0, 0), (0, places.max() + 1))
-        members = np.pad(all_members[changed], spare, constant_values=NOBODY)
-        latencies = np.pad(all_latencies[changed], spare, constant_values=np.inf)
-        members[rows, self.size + places], latencies[rows, self.size + places] = peers, times
-        members, latencies = _nearest_first(members, latencies)
+        members, latencies = _nearest_first(
+            np.hstack([all_members[rings], newcomers]), np.hstack([all_latencies[rings], times])
+        )
         full = np.flatnonzero(members[:, self.size] != NOBODY)
-        step = max(1, _PAIRS_AT_ONCE // members.shape[1] ** 2)
-        for start in range(0, len(full), step):
-            some = full[start : start + step]
-            latencies[some] += np.where(_redundant(members[some], self.size, measure), np.inf, 0)
+        rows, inner, outer = _closest_pairs(members[full], self.size, measure)
+        pairs = members[full[rows], np.stack([inner, outer])]
+        latencies[full[rows], outer] = np.inf
         members, latencies = _nearest_first(members, latencies)
-        all_members[changed] = members[:, : self.size]
-        all_latencies[changed] = latencies[:, : self.size]
+        all_members[rings], all_latencies[rings] = members[:, : self.size], latencies[:, : self.size]
+        return pairs
 
 
 def _nearest_first(members: Servers, latencies: Times) -> tuple[Servers, Times]:
@@ -95,24 +101,20 @@ def _nearest_first(members: Servers, latencies: Times) -> tuple[Servers, Times]:
     return np.take_along_axis(members, order, 1), np.take_along_axis(latencies, order, 1)
 
 
-def _redundant(members: Servers, size: int, measure: Measure) -> NDArray[np.bool_]:
-    """Mark whom each ring drops to keep `size` diverse members.
+def _closest_pairs(members: Servers, size: int, measure: Measure) -> Servers:
+    """Drop the outer of each row's closest two members until `size` are left.
 
-    The owner has its members measure each other. Of the closest two, the outer one goes.
+    Return the row, the inner place and the outer place of each such pair, as (3, pairs).
     """
-    inner, outer = np.triu_indices(members.shape[1], 1)
-    present = members != NOBODY
-    gaps = measure(members[:, inner].clip(0), members[:, outer].clip(0))
-    gaps = np.fmin(gaps, np.finfo(np.float32).max)  # Two that cannot measure each other are apart.
-    gaps[~present[:, outer]] = np.inf
-    each_place = np.arange(members.shape[1])[:, None]
-    pairs_with = np.nonzero((inner == each_place) | (outer == each_place))[1]
-    pairs_with = pairs_with.reshape(len(each_place), -1)
-    dropped = np.zeros_like(present)
+    width, present = members.shape[1], members != NOBODY
+    gaps = measure(members[:, :, None].clip(0), members[:, None, :].clip(0))
+    gaps = np.fmin(gaps, _UNMEASURED)
+    gaps[np.tri(width, dtype=bool) | ~present[:, None, :]] = np.inf
     excess = present.sum(axis=1) - size
-    for done in range(excess.max()):
+    pairs = []
+    for done in range(_NEWCOMERS):
         rows = np.flatnonzero(excess > done)
-        leaving = outer[gaps.argmin(axis=1)[rows]]
-        dropped[rows, leaving] = True
-        gaps[rows[:, None], pairs_with[leaving]] = np.inf
-    return dropped
+        inner, outer = np.divmod(gaps.reshape(len(gaps), width**2).argmin(axis=1)[rows], width)
+        gaps[rows, outer, :] = gaps[rows, :, outer] = np.inf
+        pairs.append(np.stack([rows, inner, outer]))
+    return np.hstack(pairs)
