@@ -6,7 +6,7 @@ round-trip times, and carries those requests. `comparison` measures the outcome.
 """
 
 from nearkin.servers.baselines import ProbeAll, RandomChoice
-from nearkin.servers.comparison import Comparison, Setup, compare_searches, find_servers
+from nearkin.servers.comparison import Arena, Comparison, Setup, find_servers
 from nearkin.servers.dknns import DKNNS
 from nearkin.servers.generated import generate_network
 from nearkin.servers.matrix import read_matrix
@@ -14,12 +14,12 @@ from nearkin.servers.meridian import Meridian
 
 __all__ = [
     "DKNNS",
+    "Arena",
     "Comparison",
     "Meridian",
     "ProbeAll",
     "RandomChoice",
     "Setup",
-    "compare_searches",
     "find_servers",
     "generate_network",
     "read_matrix",

@@ -1,11 +1,13 @@
 """The two extremes. Unlike the searches, both need a list of every server."""
 
+import heapq
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from nearkin.servers.protocol import Query, Steps
+from nearkin.servers.protocol import Probe, Steps
 from nearkin.servers.rings import Node
 
 
@@ -14,6 +16,7 @@ class RandomChoice:
     """Pick k of the `servers` with no probe, and so with no way to tell that one is down."""
 
     name: ClassVar[str] = "Random choice"
+    settings: ClassVar[str] = ""
     servers: int
     random: np.random.Generator
 
@@ -28,10 +31,11 @@ class ProbeAll:
     """Have every one of the `servers` probe the client, in one round."""
 
     name: ClassVar[str] = "Probing all"
+    settings: ClassVar[str] = ""
     servers: int
 
     def search(self, entry: Node, k: int) -> Steps[list[int]]:
         """Return the k nearest servers, nearest first."""
-        query = Query(entry)
-        yield from query.probe(range(self.servers))
-        return query.nearest(k)
+        replies: dict[int, float] = yield Probe(list(range(self.servers)))
+        nearest = heapq.nsmallest(k, replies, key=replies.__getitem__)
+        return [server for server in nearest if replies[server] < math.inf]

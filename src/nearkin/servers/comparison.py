@@ -1,7 +1,9 @@
 """Running searches for clients that are not ring members, and measuring them."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +18,7 @@ from nearkin.servers.protocol import Search
 from nearkin.servers.simulator import Outcome, Simulator
 
 ENTRIES = 10  # The servers at which each client's query starts, one after another.
+BETAS = (0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
 _CLIENT_SHARE = 0.1
 _MOST_CLIENTS = 100
 _LARGEST_RING = 64
@@ -43,7 +46,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The searches' measures, in the order given, and then the two baselines'."""
+    """`methods` are DKNNS, Meridian, random choice and probing all, on the same queries."""
 
     k: int
     servers: int
@@ -70,64 +73,81 @@ def find_servers(
     return simulator.run(search or DKNNS(), client, entry, setup.k)
 
 
-def compare_searches(
-    slices: Sequence[ArrayLike], searches: Sequence[Search] = (), setup: Setup | None = None
-) -> Comparison:
-    """Measure `searches` (by default DKNNS and Meridian) beside random choice and probing all.
+class Arena:
+    """Servers that have gossiped, and the queries on which every search is measured.
 
     `slices` are square matrices of the same nodes at different times, in milliseconds, with NaN
     for a missing pair. A tenth of the nodes, at most 100, are clients, and the rest are servers.
     """
-    setup, matrices = setup or Setup(), [as_times(each) for each in slices]
-    if len(sizes := {len(matrix) for matrix in matrices}) != 1:
-        raise InputError(f"The time slices have {sorted(sizes)} nodes. Give the same in each.")
-    random = np.random.default_rng(setup.seed)
-    nodes = random.permutation(sizes.pop())
-    count = int(np.clip(round(_CLIENT_SHARE * len(nodes)), 1, _MOST_CLIENTS))
-    clients, servers = nodes[:count], np.sort(nodes[count:])
-    down = _choose_down(len(servers), setup.failed, random)
-    simulators = [Simulator(each, servers, down, setup.seed, setup.ring_size) for each in matrices]
-    reached = [c for c in clients if all(s.latencies(c).min() < np.inf for s in simulators)]
-    if not reached:
-        raise InputError(
-            "No server has a measurement to any of the nodes drawn as clients. "
-            "Give a fuller matrix, or another seed."
+
+    def __init__(self, slices: Sequence[ArrayLike], setup: Setup | None = None) -> None:
+        self.setup = setup = setup or Setup()
+        matrices = [as_times(each) for each in slices]
+        if len(sizes := {len(matrix) for matrix in matrices}) != 1:
+            raise InputError(f"The time slices have {sorted(sizes)} nodes. Give the same in each.")
+        random = np.random.default_rng(setup.seed)
+        nodes = random.permutation(sizes.pop())
+        count = int(np.clip(round(_CLIENT_SHARE * len(nodes)), 1, _MOST_CLIENTS))
+        measured = np.all([np.isfinite(matrix).any(axis=0) for matrix in matrices], axis=0)
+        clients = nodes[measured[nodes]][:count]
+        self.servers = np.setdiff1d(nodes, clients)
+        self.down = _choose_down(len(self.servers), setup.failed, random)
+        self._simulators = [
+            Simulator(matrix, self.servers, self.down, setup.seed, setup.ring_size)
+            for matrix in matrices
+        ]
+        entries = self._simulators[0].entries()
+        self.starts: dict[int, list[int]] = {
+            client: random.permutation(entries)[:ENTRIES].tolist()
+            for client in clients.tolist()
+            if all(each.latencies(client).min() < np.inf for each in self._simulators)
+        }
+        if not self.starts:
+            raise InputError(
+                "No live server has a time to any of the nodes drawn as clients. "
+                "Give a fuller matrix, or another seed."
+            )
+
+    def measure(self, search: Search) -> Measures:
+        """Run every client's query from each of its entry servers, in every time slice."""
+        slices = [
+            [self._trial(simulator, search, client) for client in self.starts]
+            for simulator in self._simulators
+        ]
+        return measure(search, slices, self.setup.k)
+
+    def match(self, recall: float) -> Measures:
+        """Measure Meridian at the least beta that reaches `recall`, or at 1 if none does."""
+        at = cache(lambda beta: self.measure(Meridian(beta)))
+        place = bisect_left(BETAS[:-1], recall, key=lambda beta: at(beta).recall)
+        return at(BETAS[place])
+
+    def compare(self, dknns: DKNNS | None = None, meridian: Meridian | None = None) -> Comparison:
+        """Measure both searches, random choice and probing all. Meridian's default is `match`."""
+        ours = self.measure(dknns or DKNNS())
+        theirs = self.measure(meridian) if meridian else self.match(ours.recall)
+        count, random = len(self.servers), np.random.default_rng(self.setup.seed)
+        extremes = self.measure(RandomChoice(count, random)), self.measure(ProbeAll(count))
+        best = [
+            true_nearest(simulator.latencies(client), self.setup.k).mean()
+            for simulator in self._simulators
+            for client in self.starts
+        ]
+        return Comparison(
+            k=self.setup.k,
+            servers=count,
+            failed=int(self.down.sum()),
+            clients=len(self.starts),
+            slices=len(self._simulators),
+            queries=len(self._simulators) * sum(map(len, self.starts.values())),
+            best_latency=float(np.mean(best)),
+            methods=(ours, theirs, *extremes),
         )
-    live = simulators[0].entries()
-    starts = {int(client): random.permutation(live)[:ENTRIES].tolist() for client in reached}
-    everything = [
-        *(searches or (DKNNS(), Meridian())),
-        RandomChoice(len(servers), random),
-        ProbeAll(len(servers)),
-    ]
-    methods = []
-    for search in everything:
-        trials = [_trials(each, search, starts, setup.k) for each in simulators]
-        methods.append(measure(search.name, trials, setup.k))
-    best = [true_nearest(trial.latencies, setup.k).mean() for row in trials for trial in row]
-    return Comparison(
-        k=setup.k,
-        servers=len(servers),
-        failed=int(down.sum()),
-        clients=len(starts),
-        slices=len(matrices),
-        queries=len(matrices) * sum(map(len, starts.values())),
-        best_latency=float(np.mean(best)),
-        methods=tuple(methods),
-    )
+
+    def _trial(self, simulator: Simulator, search: Search, client: int) -> Trial:
+        outcomes = [simulator.run(search, client, at, self.setup.k) for at in self.starts[client]]
+        return Trial(simulator.latencies(client), outcomes)
 
 
 def _choose_down(servers: int, share: float, random: np.random.Generator) -> NDArray[np.bool_]:
     return random.permutation(servers) < min(round(share * servers), servers - 1)
-
-
-def _trials(
-    simulator: Simulator, search: Search, starts: dict[int, list[int]], k: int
-) -> list[Trial]:
-    return [
-        Trial(
-            simulator.latencies(client),
-            [simulator.run(search, client, entry, k) for entry in entries],
-        )
-        for client, entries in starts.items()
-    ]

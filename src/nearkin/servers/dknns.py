@@ -25,14 +25,19 @@ class DKNNS:
     """
 
     name: ClassVar[str] = "DKNNS"
-    width: int | None = 8
-    patience: int | None = 4
+    width: int | None = 10
+    patience: int | None = 3
     far_start: bool = False
 
     def __post_init__(self) -> None:
         for name, value in (("width", self.width), ("patience", self.patience)):
             if value is not None and value < 1:
                 raise InputError(f"{name} is {value}. Give a whole number, 1 or more.")
+
+    @property
+    def settings(self) -> str:
+        limits = f"width {self.width or 'unlimited'}, patience {self.patience or 'unlimited'}"
+        return limits + ", far start" * self.far_start
 
     def search(self, entry: Node, k: int) -> Steps[list[int]]:
         """Return up to k servers, nearest first."""
@@ -70,11 +75,13 @@ def _promising(query: Query, reach: float) -> list[int]:
 
     By the triangle inequality, a member is at least |away - own| from the client.
     """
-    own = query.latency if query.latency < math.inf else 0.0
-    if query.latency == math.inf:
-        reach = math.inf
+    own = query.latency
+    if own == math.inf:  # The holder could not probe the client, so it can rule out nobody.
+        own, reach = 0.0, math.inf
     bounds = ((abs(away - own), away, member) for member, away in query.unprobed())
-    scored = [(least + _HOLDER_PULL * away, member) for least, away, member in bounds if least <= reach]
+    scored = [
+        (least + _HOLDER_PULL * away, member) for least, away, member in bounds if least <= reach
+    ]
     return [member for _, member in sorted(scored)]
 
 
@@ -82,7 +89,9 @@ def _go_far(query: Query) -> Steps[None]:
     """Hand over to the outermost ring's farthest member, while it is much farther away."""
     while members := query.holder.latencies:
         rings = np.searchsorted(EDGES, list(members.values()))
-        outermost = [member for member, ring in zip(members, rings, strict=True) if ring == rings.max()]
+        outermost = [
+            member for member, ring in zip(members, rings, strict=True) if ring == rings.max()
+        ]
         yield from query.probe(member for member in outermost if member not in query.probed)
         answered = [member for member in outermost if query.probed[member] < math.inf]
         farthest = max(answered, key=query.probed.__getitem__, default=query.holder.server)

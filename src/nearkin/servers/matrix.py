@@ -1,7 +1,7 @@
 """Matrices of round-trip times: checking one, and reading one from a file."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from nearkin.errors import InputError
 from nearkin.files import limits
+from nearkin.files.cells import is_gap, is_number
 from nearkin.files.formats import open_source
 from nearkin.files.kinds import Parser
 from nearkin.files.layout import Hints
-from nearkin.files.numbers import unread
 from nearkin.files.options import ReadOptions
 from nearkin.files.rows import data_rows
 from nearkin.files.source import Source
@@ -29,6 +29,7 @@ class Matrix:
 
     times: Times
     names: tuple[str, ...] | None
+    unit: str  # The file's.
     notes: tuple[str, ...]
 
 
@@ -55,13 +56,8 @@ def read_matrix(
     if unit is not None and unit not in UNITS:
         raise InputError(f"--unit is {quoted(unit)}. Give s, ms or us.")
     options = options or ReadOptions()
-    source = open_source(path, options, Hints())
-    if len(source.names) > limits.NODES + 1:
-        raise InputError(
-            f"{source.path.name} has {len(source.names):,} columns, and the limit is "
-            f"{limits.NODES:,} nodes. Give the times between fewer."
-        )
-    values, names, notes = _square(source, options)
+    source, cells = _open(path, options)
+    values, names, notes = _square(source, cells, options)
     times = as_times(values)
     if not np.isfinite(times).any():
         raise InputError(f"{source.path.name} has no time above 0. Give round-trip times.")
@@ -69,7 +65,7 @@ def read_matrix(
         times = np.fmin(times, times.T)
         notes.append("Only one triangle is filled in, so each time stands for both directions.")
     if missing := np.count_nonzero(np.isnan(times)) - len(times):
-        notes.append(f"Took {counted(missing, 'time')} of 0 or less, or left blank, as missing.")
+        notes.append(f"{source.path.name} lacks {counted(missing, 'time')}: blank, 0 or negative.")
     if unit is None:
         median = float(np.nanmedian(times))
         unit = "s" if median < _USUAL_MEDIANS[0] else "us" if median > _USUAL_MEDIANS[1] else "ms"
@@ -78,52 +74,75 @@ def read_matrix(
                 f"The median time is {median:g}, so times are read as {UNITS[unit][1]}. "
                 "If they are not, give --unit."
             )
-    return Matrix(times * UNITS[unit][0], names, tuple(notes))
+    return Matrix(times * UNITS[unit][0], tuple(names) if names else None, unit, tuple(notes))
+
+
+def _open(path: str | os.PathLike[str], options: ReadOptions) -> tuple[Source, pl.DataFrame]:
+    """Return the cells below the header. A first row of numbers may or may not be one."""
+    source = open_source(path, options, Hints())
+    if len(source.names) > limits.NODES + 1:
+        raise InputError(
+            f"{source.path.name} has {len(source.names):,} columns, and the limit is "
+            f"{limits.NODES:,} nodes. Give the times between fewer."
+        )
+    cells = source.whole(lambda *_: options.decimal == ",")
+    if cells.height != cells.width:  # In a square, a blank row is a node that measured nothing.
+        cells = pl.concat(data_rows(source, [cells]))
+    if options.header is None and source.named and cells.width == cells.height + 1:
+        corner, *header = cells.columns
+        if all(map(is_number, header)) and (is_number(corner) or not _counts_up(header)):
+            return _open(path, replace(options, header=0))
+    if options.header is None and not source.named and cells.height > 2:
+        corner, *header = _texts(pl.Series([column.cast(pl.String)[0] for column in cells]))
+        has_corner = not is_number(corner) and _counts_up(_texts(cells.to_series())[1:])
+        if _counts_up(header) and (has_corner or cells.height == cells.width + 1):
+            cells = cells[1:]
+    return source, cells
 
 
 def _square(
-    source: Source, options: ReadOptions
-) -> tuple[NDArray[np.float64], tuple[str, ...] | None, list[str]]:
-    """Return the numbers without their labels, the nodes' names if any, and notes."""
-    # A node that measured nothing has a blank row, which must keep its place.
-    cells = source.whole(lambda *_: options.decimal == ",")
-    if cells.height != cells.width:
-        cells = pl.concat(data_rows(source, [cells]))
-    parser = Parser(cells, source, options)
-    labels = None
-    if cells.width == cells.height + 1:
-        labels = cells.to_series().cast(pl.String).fill_null("").str.strip_chars().to_list()
-    columns = cells.columns[labels is not None :]
-    values = pl.DataFrame([parser.number(name)[1] for name in columns]).to_numpy()
-    if len(values) > 2 and _counts_up(values[0, 1:]):  # A header of numbers, taken for times.
-        if len(values) == values.shape[1] + 1:
-            values = values[1:]
-        elif _counts_up(values[1:, 0]) and not values[0, 0] >= 0:
-            values = values[1:, 1:]
-    if len(values) != values.shape[1]:
+    source: Source, cells: pl.DataFrame, options: ReadOptions
+) -> tuple[NDArray[np.float64], list[str] | None, list[str]]:
+    """Return the numbers without their labels, the nodes' names if they have any, and notes."""
+    labels = _texts(cells.to_series())
+    labelled = source.named or _counts_up(labels) or not any(map(is_number, labels))
+    columns = cells.columns[1:] if labelled and cells.width > cells.height else cells.columns
+    if len(columns) != cells.height:
         raise InputError(
             f"{source.path.name} has {counted(cells.height, 'row')} and "
             f"{counted(cells.width, 'column')}. Give a square matrix of round-trip times, with a "
             "row and a column for each node."
         )
-    if words := [name for name in columns if parser.numbers(name) is None and _has_words(cells[name])]:
-        raise InputError(
-            f"{source.path.name} has words in place of times in {listed(words)}. Give a square "
-            "matrix of round-trip times."
-        )
-    skipped = [note for note in source.notes if note.startswith("Skipped")]
-    header = columns if source.named else None
-    if header and labels and header != labels and sorted(header) == sorted(labels):
-        values = values[:, [header.index(label) for label in labels]]
-    names = labels or header
-    if names and all(name.isdecimal() for name in names):
+    names = labels if len(columns) < cells.width else columns if source.named else None
+    if names and any(map(is_number, names)):
         names = None
-    return values, tuple(names) if names else None, [*skipped, *parser.warnings]
+    if names and source.named and not any(map(is_number, columns)):
+        if strangers := sorted(set(names) ^ set(columns)):
+            raise InputError(
+                f"{source.path.name} has only a row or only a column for {listed(strangers)}. "
+                "Give each node both, under one name."
+            )
+        columns = names
+    parser = Parser(cells, source, options)
+    if words := [name for name in columns if _is_words(cells[name], parser)]:
+        raise InputError(
+            f"{source.path.name} has words in place of times in {listed(words)}. "
+            "Give a square matrix of round-trip times."
+        )
+    values = np.column_stack([parser.number(name)[1].to_numpy() for name in columns])
+    skipped = [note for note in source.notes if note.startswith("Skipped")]
+    return values, names, [*skipped, *parser.warnings]
 
 
-def _counts_up(values: NDArray[np.float64]) -> bool:
-    return bool(values[0] <= 2 and (np.diff(values) == 1).all())
+def _texts(cells: pl.Series) -> list[str]:
+    return cells.cast(pl.String).fill_null("").str.strip_chars().to_list()
 
 
-def _has_words(cells: pl.Series) -> bool:
-    return not unread(cells.cast(pl.String), pl.repeat(None, len(cells), eager=True)).is_empty()
+def _counts_up(texts: list[str]) -> bool:
+    """Whether cells number the nodes, from 0 or 1. A header's first may have been cut off."""
+    spelled = [text.removesuffix(".0") for text in texts]
+    return any(spelled == [str(first + n) for n in range(len(texts))] for first in (0, 1, 2))
+
+
+def _is_words(cells: pl.Series, parser: Parser) -> bool:
+    return parser.numbers(cells.name) is None and not all(map(is_gap, _texts(cells)))

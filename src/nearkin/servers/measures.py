@@ -6,6 +6,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
+from nearkin.servers.protocol import Search
 from nearkin.servers.rings import Times
 from nearkin.servers.simulator import Outcome
 
@@ -21,6 +22,7 @@ class Measures:
     """
 
     name: str
+    settings: str
     recall: float
     stretch: float | None
     time: float
@@ -45,7 +47,7 @@ def true_nearest(latencies: Times, k: int) -> Times:
     return np.sort(latencies[np.isfinite(latencies)])[:k]
 
 
-def measure(name: str, slices: list[list[Trial]], k: int) -> Measures:
+def measure(search: Search, slices: list[list[Trial]], k: int) -> Measures:
     """Sum up `slices[time slice][client]`."""
     trials = [trial for clients in slices for trial in clients]
     recalls, stretches, shorts = [], [], []
@@ -67,7 +69,8 @@ def measure(name: str, slices: list[list[Trial]], k: int) -> Measures:
         for pair in zip(before.outcomes, after.outcomes, strict=True)
     )
     return Measures(
-        name=name,
+        name=search.name,
+        settings=search.settings,
         recall=float(np.mean(recalls)),
         stretch=float(np.mean(stretches)) if stretches else None,
         time=float(np.mean(times)),
@@ -82,5 +85,7 @@ def measure(name: str, slices: list[list[Trial]], k: int) -> Measures:
 
 def _overlap(pairs: Iterable[tuple[Outcome, Outcome]]) -> float | None:
     answers = ((set(one.servers), set(other.servers)) for one, other in pairs)
-    overlaps = [len(one & other) / len(one | other) if one or other else 1 for one, other in answers]
+    overlaps = [
+        len(one & other) / len(one | other) if one or other else 1 for one, other in answers
+    ]
     return float(np.mean(overlaps)) if overlaps else None

@@ -24,6 +24,10 @@ class Meridian:
         if not 0 < self.beta <= 1:
             raise InputError(f"beta is {self.beta}. Give a number above 0 and at most 1.")
 
+    @property
+    def settings(self) -> str:
+        return f"beta {self.beta:g}"
+
     def search(self, entry: Node, k: int) -> Steps[list[int]]:
         """Return up to k servers, nearest first."""
         query = Query(entry)

@@ -40,6 +40,9 @@ class Search(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def settings(self) -> str: ...
+
     def search(self, entry: Node, k: int) -> Steps[list[int]]:
         """Return up to k servers, nearest first, starting at the server that the client asked."""
 

@@ -45,7 +45,9 @@ class Rings:
         """Return one server's own view."""
         members, latencies = self.members[server].ravel(), self.latencies[server].ravel()
         order = latencies.argsort(kind="stable")[: np.count_nonzero(members != NOBODY)]
-        return Node(server, dict(zip(members[order].tolist(), latencies[order].tolist(), strict=True)))
+        return Node(
+            server, dict(zip(members[order].tolist(), latencies[order].tolist(), strict=True))
+        )
 
     def sample(self, random: np.random.Generator) -> Servers:
         """Return one random member of each ring of each server, or NOBODY for an empty ring."""
@@ -92,7 +94,10 @@ class Rings:
         pairs = members[full[rows], np.stack([inner, outer])]
         latencies[full[rows], outer] = np.inf
         members, latencies = _nearest_first(members, latencies)
-        all_members[rings], all_latencies[rings] = members[:, : self.size], latencies[:, : self.size]
+        all_members[rings], all_latencies[rings] = (
+            members[:, : self.size],
+            latencies[:, : self.size],
+        )
         return pairs
 
 

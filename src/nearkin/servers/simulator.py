@@ -32,7 +32,12 @@ class Simulator:
     """
 
     def __init__(
-        self, times: Times, servers: Servers, down: NDArray[np.bool_], seed: int, ring_size: int = 16
+        self,
+        times: Times,
+        servers: Servers,
+        down: NDArray[np.bool_],
+        seed: int,
+        ring_size: int = 16,
     ) -> None:
         self._times, self.servers, self.down = times, servers, down
         rings = gossip(len(servers), self._measure, np.random.default_rng(seed), ring_size)
