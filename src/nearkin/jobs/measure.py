@@ -1,7 +1,6 @@
 """Measuring the scans that a manifest names."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -16,6 +15,9 @@ from nearkin.files.manifests import Case, read_manifest
 from nearkin.files.options import ReadOptions
 from nearkin.files.wording import counted, listed
 from nearkin.files.writers import table_writer
+from nearkin.jobs.measuring import Measuring
+from nearkin.jobs.outputs import check_outputs
+from nearkin.jobs.progress import Progress, silent
 from nearkin.threads import run_each, thread_count
 
 _REGION_COLUMNS = [f"texture_{name}" for name in TEXTURE_FEATURES]
@@ -23,17 +25,6 @@ _LESION_COLUMNS = [
     *(f"shape_{name}" for name in SHAPE_FEATURES),
     *(f"lesion_texture_{name}" for name in TEXTURE_FEATURES),
 ]
-
-
-@dataclass(frozen=True)
-class Measuring:
-    """The manifest's columns, by name or position, and how to measure what they name."""
-
-    image: str | None = None
-    region: str | None = None  # Without it, the whole image.
-    lesion: str | None = None
-    lesion_value: int | None = None  # Marks the lesion in a mask with several labels.
-    window: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -59,10 +50,12 @@ def measure(
     output: Path | None,
     how: Measuring,
     reading: ReadOptions,
-    progress: Callable[[str, float], None],
+    progress: Progress = silent,
 ) -> Measured:
     """Write the manifest's rows with their texture and shape, to standard output by default."""
     manifest = read_manifest(path, reading, image=how.image, region=how.region, lesion=how.lesion)
+    named = (file for case in manifest.cases for file in (case.image, case.region, case.lesion))
+    check_outputs([output], [path, *named])
     names = _REGION_COLUMNS + (_LESION_COLUMNS if how.lesion else [])
     if taken := [name for name in names if name in manifest.cells.columns]:
         raise InputError(f"{path.name} has {listed(taken, 2)} already. Give the manifest itself.")
