@@ -2,10 +2,8 @@ from pathlib import Path
 
 
 def test_a_table_is_described_as_it_is_read(nearkin):
-    rows = [
-        f"{n:04};{n % 7},5;{'NA' if n < 3 else '北南'[n % 2]};2024-03-{n + 1:02};{'ab'[n % 2] * (n > 0)}"
-        for n in range(20)
-    ]
+    sides, labels = ["NA"] * 3 + ["北"] * 9 + ["南"] * 8, ["", *"ba" * 10]
+    rows = [f"{n:04};{n % 7},5;{sides[n]};2024-03-{n + 1:02};{labels[n]}" for n in range(20)]
     Path("t.csv").write_text("\n".join(["id;size;side;day;label", *rows]), "utf-8")
     said = nearkin("inspect", "t.csv", "--json").json
     assert (said["rows"], said["target"], said["task"]) == (20, "label", "classification")

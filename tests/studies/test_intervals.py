@@ -62,3 +62,12 @@ def test_a_good_fit_of_a_heavy_tail_beats_the_mean():
 def test_a_constant_target_has_no_skill_to_show():
     score = intervals.r_squared(np.full(5, 0.1), np.full(5, 0.2), np.arange(5))
     assert (score.value, score.beats_baseline) == (0.0, False)
+
+
+@pytest.mark.parametrize(
+    ("baseline", "gain", "beats"), [(0.933, 0.004, False), (0.998, 0.001, True), (0.5, 0.02, True)]
+)
+def test_a_certain_gain_must_also_be_large_enough_to_matter(baseline, gain, beats):
+    place = np.arange(100_000) / 100_000
+    score = intervals.accuracy(place < baseline + gain, place < baseline, np.arange(100_000))
+    assert score.beats_baseline is beats

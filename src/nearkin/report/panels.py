@@ -181,7 +181,8 @@ def suspects(portrait: Portrait) -> list[tuple[str, ...]]:
         else:
             sure = percent(outcomes.probabilities[suspect.place, predicted])
             cells = (outcomes.labels[actual], outcomes.labels[predicted], sure)
-        lines.append((f"{suspect.row}", suspect.id or "", *cells))
+        row = str(suspect.row)
+        lines.append((row, "" if suspect.id in (None, row) else str(suspect.id), *cells))
     return lines
 
 

@@ -21,6 +21,7 @@ LOSSES = {"log_loss", "brier", "mae"}  # Measures of which less is better.
 
 _Z = 1.959964
 _JACKKNIFE_PARTS = 20
+_LEAST_GAIN, _LEAST_MENDED = 0.01, 0.1  # Of accuracy, and of the baseline's mistakes.
 
 
 @stored("score")
@@ -47,7 +48,13 @@ def accuracy(right: Flags, baseline_right: Flags, units: Codes) -> Score:
     gains = np.bincount(units, right.astype(float) - baseline_right)
     # Without skill each unit's gain is as likely to be a loss. The 1 corrects for continuity.
     beats = gains.sum() - 1 > _Z * np.sqrt(gains @ gains)
-    return Score("accuracy", value, low, high, float(baseline_right.mean()), bool(beats))
+    floor = float(baseline_right.mean())
+    return Score("accuracy", value, low, high, floor, bool(beats) and matters(value, floor))
+
+
+def matters(accuracy: float, baseline: float) -> bool:
+    """Whether a gain is worth having. With enough rows, the slightest one passes a test."""
+    return accuracy - baseline >= min(_LEAST_GAIN, _LEAST_MENDED * (1 - baseline))
 
 
 def balanced_accuracy(right: Flags, actual: Codes, units: Codes) -> Score:
@@ -81,7 +88,9 @@ def area_under_roc(positive: Flags, probability: Floats, units: Codes) -> Score:
     influence[positive] = (wins - value) / len(inside)
     influence[~positive] = (1 - losses - value) / len(outside)
     margin = _margin(influence, units)
-    low, high = max(value - margin, 0.0), min(value + margin, 1.0)
+    # A perfect ranking has no spread, yet by the rule of three 3 rows in n may rank by chance.
+    sure = 1 - 1.5 / min(len(inside), len(outside))
+    low, high = max(min(value - margin, sure), 0.0), min(value + margin, 1.0)
     return Score("roc_auc", value, low, high, 0.5, low > 0.5)
 
 

@@ -12,7 +12,10 @@ _RANKS_WELL = 0.7
 
 @dataclass(frozen=True)
 class Ranking:
-    """The ranking of one class against the rest, and a threshold that flags about the top tenth."""
+    """The ranking of one class against the rest, and a threshold to act on.
+
+    The threshold flags about twice the class's share of the rows, and at most about a tenth.
+    """
 
     label: str
     share: float
@@ -35,7 +38,7 @@ def rank(label: str, positive: Flags, probability: Floats, units: Codes, *, rare
     cuts, taken, found = gains(positive, probability)
     share = float(positive.mean())
     # The threshold is one that a person would type, and its figures are for the rounded value.
-    threshold = float(f"{cuts[np.abs(taken[1:] - TOP).argmin()]:.2g}")
+    threshold = float(f"{cuts[np.abs(taken[1:] - min(TOP, 2 * share)).argmin()]:.2g}")
     threshold = min(threshold, float(np.floor(cuts[0] * 1e4) / 1e4))
     flagged = probability >= threshold
     return Ranking(

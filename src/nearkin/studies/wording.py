@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from nearkin.files.wording import counted, listed, quoted
-from nearkin.studies.intervals import Score
+from nearkin.studies.intervals import Score, matters
 from nearkin.studies.ranking import Ranking
 from nearkin.studies.verdict import Verdict
 
@@ -72,7 +72,7 @@ def headline(verdict: Verdict, rows: str = "rows it has not seen") -> str:
 def remarks(verdict: Verdict) -> list[str]:
     """What else a reader needs, to take the headline rightly."""
     found = []
-    if (ranking := verdict.ranking) and ranking.rare and ranking.ranks_well:
+    if ranking := worth_flagging(verdict):
         found.append(_of_ranking(ranking, despite=not verdict.score.beats_baseline))
     never = [result.label for result in verdict.classes if result.precision is None]
     if never and verdict.rows >= _FEW_ROWS:
@@ -85,6 +85,15 @@ def remarks(verdict: Verdict) -> list[str]:
             f"(baseline {figure(score.measure, score.baseline)})."
         )
     return found
+
+
+def worth_flagging(verdict: Verdict) -> Ranking | None:
+    """The rare class, if it ranks well and the plain answer misses much of it."""
+    ranking = verdict.ranking
+    if not (ranking and ranking.rare and ranking.ranks_well):
+        return None
+    recall = next(result.recall for result in verdict.classes if result.label == ranking.label)
+    return ranking if recall < ranking.recall or not verdict.score.beats_baseline else None
 
 
 def tally(verdict: Verdict) -> str:
@@ -165,13 +174,16 @@ def _within_chance(score: Score, rows: int) -> str:
     if rows < _FEW_ROWS:
         return f", as far as {counted(rows, 'row')} can tell"
     shown_apart = figure(score.measure, score.value) != figure(score.measure, score.baseline)
-    return ", a gap that chance could explain" if shown_apart and score.ahead else ""
+    if not (shown_apart and score.ahead):
+        return ""
+    slight = score.measure == "accuracy" and not matters(score.value, score.baseline)
+    return ", a gap too small to matter" if slight else ", a gap that chance could explain"
 
 
 def _of_ranking(ranking: Ranking, *, despite: bool) -> str:
     return (
         f"{'But it' if despite else 'It'} ranks {quoted(ranking.label)} well "
-        f"(AUC {ranking.auc.value:.2f}): flagging the {ranking.flagged:.0%} of rows with a "
+        f"(AUC {ranking.auc.value:.2f}): flagging the {percent(ranking.flagged)} of rows with a "
         f"probability of {ranking.threshold:g} or more finds {ranking.recall:.0%} of them, and "
         f"{ranking.precision:.0%} of the flags are right, against {percent(ranking.share)} "
         "by chance."
@@ -179,4 +191,4 @@ def _of_ranking(ranking: Ranking, *, despite: bool) -> str:
 
 
 def _extra_digits(value: float) -> int:
-    return min(int(-math.log10(2 * (1 - value))) - 2, 4) if 0.9995 <= value < 1 else 0
+    return min(int(-math.log10(2 * (1 - value))) - 2, 4) if 0.9995 <= value < 1 - 1e-12 else 0

@@ -84,8 +84,9 @@ def _print(result: "Fit", report: Path | None) -> None:
 
 
 def _flag_advice(result: "Fit") -> list[str]:
-    ranking = result.trial.verdict.ranking
-    if not (ranking and ranking.rare and ranking.ranks_well):
+    from nearkin.studies.wording import worth_flagging
+
+    if not (ranking := worth_flagging(result.trial.verdict)):
         return []
     label = shlex.quote(ranking.label)
     return [
