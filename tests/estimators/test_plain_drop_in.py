@@ -48,9 +48,14 @@ def test_scikit_learns_checks(estimator, check):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_parameters_and_fitted_attributes_are_scikit_learns(name):
-    ours, theirs = (each.fit(pd.DataFrame(ROWS, columns=[*"abcd"]), LABELS[:, 0]) for each in both(name))
+    ours, theirs = (
+        each.fit(pd.DataFrame(ROWS, columns=[*"abcd"]), LABELS[:, 0]) for each in both(name)
+    )
     own = inspect.signature(type(ours)).parameters
-    assert all(own[key] == each.replace(annotation=own[key].annotation) for key, each in inspect.signature(type(theirs)).parameters.items())
+    assert all(
+        own[key] == each.replace(annotation=own[key].annotation)
+        for key, each in inspect.signature(type(theirs)).parameters.items()
+    )
     for attribute in vars(theirs):
         if attribute.endswith("_"):
             assert_array_equal(getattr(ours, attribute), getattr(theirs, attribute))

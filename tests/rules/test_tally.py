@@ -54,7 +54,9 @@ def test_split_votes_match_the_naive_rule(count, levels, k, state):
     for distances, answer in zip(naive.distance_table(rows, queries), predicted, strict=True):
         shares = naive.shares(distances, k)
         own = {label: shares * (labels == label) for label in set(labels[shares > 0])}
-        ranks = {c: (-s.sum().round(9), (s @ distances / s.sum()).round(9), c) for c, s in own.items()}
+        ranks = {
+            c: (-s.sum().round(9), (s @ distances / s.sum()).round(9), c) for c, s in own.items()
+        }
         assert answer == min(ranks, key=ranks.get)
 
 

@@ -1,28 +1,91 @@
 """The plain classifier."""
 
 import warnings
-from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import neighbors
-from sklearn.exceptions import DataConversionWarning
-from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.multiclass import check_classification_targets
 
+from nearkin.estimators.polls import Poll
+from nearkin.estimators.searching import KSearching
 from nearkin.estimators.voting import Voting
-from nearkin.rules.tally import class_payload, probabilities
+from nearkin.rules.ballots import Ballots
 
 
-class KNeighborsClassifier(Voting, neighbors.KNeighborsClassifier):
+class Classifying(Voting):
+    """Counts votes for classes."""
+
+    _classifies: ClassVar[bool] = True
+
+    @property
+    def classes_(self) -> Any:
+        """The labels of the stored rows, sorted. With several outputs, a list of those."""
+        library = self._library
+        return library.classes[0].labels if library.is_flat else [c.labels for c in library.classes]
+
+    @property
+    def outputs_2d_(self) -> bool:
+        """Whether `y` had several columns."""
+        return not self._library.is_flat
+
+    def predict_proba(self, X: Any) -> Any:
+        """Return (queries, classes), or a list of those. `X=None` is leave-one-out."""
+        poll = self._poll(X)
+        batches = poll.count(lambda ballots: self._chances(poll, ballots))
+        outputs = batches[0]
+        if len(batches) > 1:
+            outputs = [np.concatenate(parts) for parts in zip(*batches, strict=True)]
+        return outputs[0] if poll.library.is_flat else outputs
+
+    def _chances(self, poll: Poll, ballots: Ballots) -> list[NDArray[np.float64]]:
+        outputs = []
+        for output, labels in enumerate(poll.voters.answers):
+            winners, chances, undecided = labels.elect(ballots, with_chances=True)
+            if undecided:
+                label = _fallback(poll, output)
+                chances[winners < 0] = known = poll.library.classes[output].labels == label
+                if not known.any():
+                    message = (
+                        f"Outlier label {label} is not in training classes. All class "
+                        "probabilities of outliers will be assigned with 0."
+                    )
+                    warnings.warn(message, stacklevel=4)
+            outputs.append(chances)
+        return outputs
+
+    def _decide(self, poll: Poll, ballots: Ballots) -> NDArray[Any]:
+        outputs = []
+        for output, labels in enumerate(poll.voters.answers):
+            winners, _, undecided = labels.elect(ballots, with_chances=False)
+            names = poll.library.classes[output].labels
+            if undecided:
+                names = _with_label(names, _fallback(poll, output))
+            outputs.append(names[winners])
+        return outputs[0] if poll.library.is_flat else np.column_stack(outputs)
+
+
+def _fallback(poll: Poll, output: int) -> Any:
+    answer = poll.fallback()
+    return answer[output] if isinstance(answer, tuple) else answer
+
+
+def _with_label(labels: NDArray[Any], label: Any) -> NDArray[Any]:
+    """Put one more label last, in a type that changes none of them."""
+    if isinstance(labels[0], str):
+        return np.append(labels, str(label))
+    return np.append(labels.astype(object) if isinstance(label, str) else labels, label)
+
+
+class KNeighborsClassifier(Classifying, KSearching, neighbors.KNeighborsClassifier):
     """Classify by the vote of the k nearest rows, with scikit-learn's parameters and methods.
 
     Rows that tie for the k-th place share it, and a split vote goes to the nearer class, so
     answers do not depend on row order. `n_jobs=None` uses every core.
 
-    `rule` names a vote in place of `weights`: majority, inverse, inverse_square, triangular or
-    gaussian. `class_weight` is "balanced" or a dictionary, and multiplies each row's vote.
+    `rule` takes the place of `weights`: a name such as "triangular" or "radius:0.5+balanced", or
+    an object from `nearkin.rules`. `class_weight` is "balanced" or a dictionary, and multiplies
+    each row's vote. `recall` under 1 makes the search approximate.
 
     >>> model = KNeighborsClassifier(2).fit([[1], [-2], [2], [2]], ["a", "a", "b", "b"])
     >>> model.predict_proba([[0]]).round(3)
@@ -40,64 +103,18 @@ class KNeighborsClassifier(Voting, neighbors.KNeighborsClassifier):
         metric: Any = "minkowski",
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
-        rule: str | None = None,
+        rule: Any = None,
         class_weight: Any = None,
+        recall: float = 1.0,
     ) -> None:
-        super().__init__(
-            n_neighbors, weights=weights, algorithm=algorithm, leaf_size=leaf_size, p=p,
-            metric=metric, metric_params=metric_params, n_jobs=n_jobs,
-        )  # fmt: skip
-        self.rule, self.class_weight = rule, class_weight
+        self.n_neighbors, self.weights, self.rule = n_neighbors, weights, rule
+        self.metric, self.p, self.metric_params = metric, p, metric_params
+        self.algorithm, self.leaf_size = algorithm, leaf_size
+        self.n_jobs, self.recall, self.class_weight = n_jobs, recall, class_weight
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Store a copy of the rows. `y` is (rows,) or (rows, outputs).
 
         `sample_weight` multiplies a row's vote. A row of weight 0 takes no place among the k.
         """
-        self._validate_params()
-        labels = self._store_labelled(X, y, sample_weight)
-        if labels.shape[1:] == (1,):
-            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=2)
-            labels = labels.ravel()
-        check_classification_targets(labels)
-        self.outputs_2d_ = labels.ndim == 2
-        outputs = [np.unique(each, return_inverse=True) for each in np.atleast_2d(labels.T)]
-        self._classes = [classes for classes, _ in outputs]
-        self.classes_ = self._classes if self.outputs_2d_ else self._classes[0]
-        self._y = np.column_stack([codes for _, codes in outputs]).reshape(labels.shape)
-        weights = self._enrol(self._row_weights(labels))
-        self._payloads = [
-            class_payload(codes[self._voters], len(classes), weights) for classes, codes in outputs
-        ]
-        self._answer_width = sum(map(len, self._classes))
-        return self
-
-    def _row_weights(self, labels: NDArray[Any]) -> NDArray[np.float64] | None:
-        if self.class_weight is None:
-            return self._sample_weight
-        weights = compute_sample_weight(self.class_weight, labels)
-        if not (np.isfinite(weights) & (weights >= 0)).all():
-            raise ValueError(f"class_weight is {self.class_weight}, but each must be 0 or more.")
-        return weights if self._sample_weight is None else weights * self._sample_weight
-
-    def _probabilities(self, X: Any) -> Iterator[list[NDArray[np.float64]]]:
-        for near, weights in self._ballots(X):
-            yield [probabilities(near, weights, payload) for payload in self._payloads]
-
-    def predict_proba(self, X: ArrayLike | None) -> Any:
-        """Return (queries, classes), or a list of those. `X=None` is leave-one-out."""
-        outputs = [np.concatenate(parts) for parts in zip(*self._probabilities(X), strict=True)]
-        return outputs if self.outputs_2d_ else outputs[0]
-
-    def predict(self, X: ArrayLike | None) -> NDArray[Any]:
-        """Return each query's most probable class. `X=None` is leave-one-out."""
-        winners = [[each.argmax(axis=1) for each in batch] for batch in self._probabilities(X)]
-        return self._labels(np.concatenate(winners, axis=1))
-
-    def _targets(self) -> NDArray[Any]:
-        return self._labels(np.atleast_2d(self._y.T))
-
-    def _labels(self, codes: NDArray[np.intp]) -> NDArray[Any]:
-        outputs = [classes[own] for classes, own in zip(self._classes, codes, strict=True)]
-        return np.column_stack(outputs) if self.outputs_2d_ else outputs[0]
+        return self._hold(self._new_library(X), y, sample_weight)

@@ -1,57 +1,79 @@
 """Search with no labels."""
 
-from itertools import pairwise
 from typing import Any, Self
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn import neighbors
 
-from nearkin.estimators.searching import Searching
+from nearkin.estimators.searching import KSearching, RadiusSearching
 
 
-class NearestNeighbors(Searching, neighbors.NearestNeighbors):
-    """Exact nearest-neighbour and radius search, with scikit-learn's parameters and methods.
+class NearestNeighbors(KSearching, RadiusSearching, neighbors.NearestNeighbors):
+    """Nearest-neighbour and radius search, with scikit-learn's parameters and methods.
 
-    `n_jobs=None` uses every core, and `leaf_size` has no effect.
+    `n_jobs=None` uses every core, and `leaf_size` has no effect. Search is exact unless `recall`,
+    the share of the true neighbours to be found, is under 1.
 
     >>> NearestNeighbors(n_neighbors=2).fit([[0, 0], [3, 4], [6, 8]]).kneighbors([[6, 8]])
     (array([[0., 5.]]), array([[2, 1]]))
     """
 
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        radius: float = 1.0,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: Any = "minkowski",
+        p: float | None = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        recall: float = 1.0,
+    ) -> None:
+        self.n_neighbors, self.radius = n_neighbors, radius
+        self.metric, self.p, self.metric_params = metric, p, metric_params
+        self.algorithm, self.leaf_size = algorithm, leaf_size
+        self.n_jobs, self.recall = n_jobs, recall
+
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Store a copy of `X`, of shape (rows, columns)."""
-        self._validate_params()
-        self._store(X)
+        self._held = self._new_library(X)
         return self
 
-    def radius_neighbors(
+
+class KNeighborsTransformer(KSearching, neighbors.KNeighborsTransformer):
+    """Turn rows into a graph of their nearest stored rows, for t-SNE, Isomap or DBSCAN.
+
+    >>> KNeighborsTransformer(n_neighbors=1).fit_transform([[0], [1], [5]]).toarray()
+    array([[0., 1., 0.],
+           [1., 0., 0.],
+           [0., 4., 0.]])
+    """
+
+    def __init__(
         self,
-        X: ArrayLike | None = None,
-        radius: ArrayLike | None = None,
-        return_distance: bool = True,
-        sort_results: bool = False,
-    ) -> Any:
-        """Return, for each query, arrays of the distances and numbers of the rows within `radius`.
+        *,
+        mode: str = "distance",
+        n_neighbors: int = 5,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        metric: Any = "minkowski",
+        p: float | None = 2,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        recall: float = 1.0,
+    ) -> None:
+        self.mode, self.n_neighbors = mode, n_neighbors
+        self.metric, self.p, self.metric_params = metric, p, metric_params
+        self.algorithm, self.leaf_size = algorithm, leaf_size
+        self.n_jobs, self.recall = n_jobs, recall
 
-        The boundary is included, and rows always come by (distance, row number).
-        """
-        if sort_results and not return_distance:
-            raise ValueError("return_distance must be True if sort_results is True.")
-        queries, own = self._queries(X)
-        radii = np.asarray(self.radius if radius is None else radius, np.float64)
-        if not (radii >= 0).all():
-            raise ValueError(f"The radius is {radii.min()}, but it must be 0 or more.")
-        offsets, distances, rows = self._index.within(queries, radii, self._threads)
-        if own is not None:
-            others = rows != np.repeat(own, np.diff(offsets))
-            offsets = np.concatenate([[0], others.cumsum()])[offsets]
-            distances, rows = distances[others], rows[others]
-        if return_distance:
-            return _ragged(distances, offsets), _ragged(rows, offsets)
-        return _ragged(rows, offsets)
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Store a copy of `X`, of shape (rows, columns)."""
+        self._held = self._new_library(X)
+        return self
 
-
-def _ragged(values: NDArray[Any], offsets: NDArray[np.int64]) -> NDArray[np.object_]:
-    pieces = (values[start:stop] for start, stop in pairwise(offsets.tolist()))
-    return np.fromiter(pieces, object, len(offsets) - 1)
+    @property
+    def _n_features_out(self) -> int:
+        return self._library.issued

@@ -1,93 +1,133 @@
-"""What the plain classifier and regressor share: weighted rows, and the votes of the nearest."""
+"""What classifiers and regressors share: putting queries to the vote under a rule."""
 
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_array, check_consistent_length, gen_batches
+from numpy.typing import NDArray
 
-from nearkin.estimators.searching import Searching
-from nearkin.rules.tally import Neighborhoods, any_weights, neighborhoods
-from nearkin.rules.votes import VOTES, Vote
+from nearkin.errors import InputError
+from nearkin.estimators.holding import Holding, whole
+from nearkin.estimators.labels import Classes, check_class_weight, checked_weights, checked_y
+from nearkin.estimators.library import Library
+from nearkin.estimators.polls import Poll
+from nearkin.rules.ballots import Ballots
+from nearkin.rules.neighborhoods import Nearest
+from nearkin.rules.rule import Rule, as_rule
+from nearkin.rules.tally import Neighborhoods
+from nearkin.rules.voters import Question, Voters
+from nearkin.rules.votes import Vote, any_weights
 
-_BATCH_VALUES = 1 << 21
 
+class Voting(Holding):
+    """Finds the rows that vote on each query. Subclasses count the votes."""
 
-class Voting(Searching):
-    """Finds the rows that vote on each query, a bounded batch of queries at a time."""
+    _classifies: ClassVar[bool]
+    class_weight: Any = None
+    n_neighbors: Any
+    rule: Any
+    weights: Any = None
 
-    rule: str | None
-    weights: Any
+    def _hold(self, library: Library, y: Any, sample_weight: Any = None) -> Self:
+        """Keep the rows with their answers, if the parameters suit them."""
+        y = checked_y(y, len(library), self._classifies)
+        answers, classes = y.reshape(len(y), -1), ()
+        if self._classifies:
+            classes, codes = zip(*map(Classes.of, answers.T), strict=True)
+            answers = np.column_stack(codes)
+        if self.class_weight is not None:
+            check_class_weight(self.class_weight, classes)
+        weights = checked_weights(sample_weight, len(y))
+        library = replace(
+            library, answers=answers, classes=classes, is_flat=y.ndim == 1, weights=weights
+        )
+        self._voters(library, self._rule())
+        self._held = library
+        return self
 
-    def _store_labelled(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> NDArray[Any]:
-        """Store the rows and their weights, and return `y` as an array."""
-        if y is None:
-            raise ValueError(
-                f"This {type(self).__name__} estimator requires y to be passed, "
-                "but the target y is None."
-            )
-        self._vote()
-        y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
-        self._store(X)
-        check_consistent_length(self._fit_X, y)
-        self._sample_weight = None if sample_weight is None else _weights(sample_weight, len(y))
-        return y
+    def _targets(self) -> Any:
+        return self.stored_rows()[1]
 
-    def _enrol(self, weights: NDArray[np.float64] | None) -> NDArray[np.float64]:
-        """Set aside rows of weight 0, which take no place in a vote. Return the others' weights."""
-        self._voters, self._voter_index = np.s_[:], self._index
-        if weights is None:
-            return np.ones(self.n_samples_fit_)
-        if not weights.any():
-            raise ValueError("Every row's weight is zero. Give at least one a non-zero weight.")
-        if not weights.all():
-            self._voters = np.flatnonzero(weights)
-            self._voter_index = self._index_of(self._index.rows[self._voters])
-        return weights[self._voters] / weights.max()
+    @property
+    def _sample_weight(self) -> Any:
+        return self._library.weights
 
-    def _vote(self) -> Vote:
+    def stored_rows(self) -> tuple[Any, NDArray[Any]]:
+        """Return a copy of the stored rows and their answers, in the order of `row_numbers_`."""
+        library = self._library
+        return library.rows[library.slots], library.labels(library.slots)
+
+    def prepare(self) -> Self:
+        """Build the index and compile the search now, so that the first request does not wait."""
+        library, rule = self._library, self._rule()
+        voters = self._voters(library, rule)
+        k = min(self._usual_k(), voters.count)
+        voters.index.prepare(threads=self._threads, k=k)
+        row = voters.stored.rows[voters.numbers[:1]]
+        self._predictions(self._poll_points(library, row, None, k).forgiving())
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each query's answer, in the form that `y` had. `X=None` is leave-one-out."""
+        return self._predictions(self._poll(X))
+
+    def predict_each_k(self, X: Any, ks: Sequence[int]) -> NDArray[Any]:
+        """Return what `predict` would at each of `ks`, as (len(ks), queries), from one search.
+
+        Only a rule that is a plain vote of the k nearest can share its search.
+        """
+        ks = [whole(k) for k in ks]
+        poll = self._poll(X, max(ks))
+        if not isinstance(poll.rule.neighborhood, Nearest):
+            polls = (replace(poll, question=replace(poll.question, k=k)) for k in ks)
+            return np.array([self._predictions(each) for each in polls])
+
+        def decide(near: Neighborhoods) -> list[NDArray[Any]]:
+            return [self._decide(poll, near.first(k).ballots(poll.question.vote)) for k in ks]
+
+        return np.concatenate(poll.nearest(decide), axis=1)
+
+    def _predictions(self, poll: Poll) -> NDArray[Any]:
+        parts = poll.count(lambda ballots: self._decide(poll, ballots))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _decide(self, poll: Poll, ballots: Ballots) -> NDArray[Any]:
+        """Return the prediction for each query of the ballots."""
+        raise NotImplementedError
+
+    def _rule(self) -> Rule:
         if self.rule is None:
-            if callable(self.weights):
-                return any_weights(self.weights)
-            return VOTES["inverse" if self.weights == "distance" else "majority"]
-        if self.rule not in VOTES:
-            raise ValueError(f"There is no rule {self.rule!r}. Choose from {', '.join(VOTES)}.")
+            return as_rule("inverse" if self.weights == "distance" else "majority")
         if self.weights not in ("uniform", None):
-            raise ValueError(f"Pass rule={self.rule!r} or weights={self.weights!r}, not both.")
-        return VOTES[self.rule]
+            raise InputError(f"Pass rule={self.rule!r} or weights={self.weights!r}, not both.")
+        return as_rule(self.rule)
 
-    def _ballots(self, X: Any) -> Iterator[tuple[Neighborhoods, NDArray[np.float64]]]:
-        """Yield the neighbourhoods of each batch of queries, with the weights of their places."""
-        queries, own = self._queries(X)
-        index, vote, k = self._voter_index, self._vote(), self._whole(self.n_neighbors)
-        if index is not self._index and own is not None:
-            own = np.full(len(own), -1)
-            own[self._voters] = np.arange(len(index))
-        if k > (available := len(index) - (own is not None)):
+    def _vote(self, rule: Rule) -> Vote:
+        return any_weights(self.weights) if callable(self.weights) else rule.weights
+
+    def _voters(self, library: Library, rule: Rule) -> Voters:
+        if self.rule is not None or self.weights == "distance":
+            rule.check(library.index.metric, self._classifies, library.answers.shape[1])
+        return library.voters(self.class_weight, rule.balanced)
+
+    def _poll(self, X: Any, k: int | None = None) -> Poll:
+        library = self._library
+        return self._poll_points(library, *self._queries(library, X), k)
+
+    def _poll_points(
+        self, library: Library, points: Any, own: Any = None, k: int | None = None
+    ) -> Poll:
+        rule, k = self._rule(), k or self._usual_k()
+        voters = self._voters(library, rule)
+        if k > (available := voters.count - (own is not None)):
             if not available:
                 raise ValueError("Leaving a row out needs at least 2 rows, but n_samples = 1.")
-            message = f"n_neighbors is {k}, but only {available} rows can vote, so all of them do."
-            warnings.warn(message, stacklevel=3)
+            if rule.neighborhood.uses_k:
+                message = f"n_neighbors is {k}, but only {available} rows can vote, so all do."
+                warnings.warn(message, stacklevel=4)
             k = available
-        count, size = queries.shape[0], max(1, _BATCH_VALUES // (k + 8 + self._answer_width))
-        for batch in gen_batches(count, size) if count > size else [np.s_[:]]:
-            some = queries[batch]
-            if self.metric == "precomputed":
-                some = some[:, self._voters]
-            near = neighborhoods(index, some, k, self._threads, None if own is None else own[batch])
-            yield near, near.weights(vote)
-
-    _answer_width: int
-
-
-def _weights(given: ArrayLike, rows: int) -> NDArray[np.float64]:
-    given = np.full(rows, given) if np.isscalar(given) else given
-    weights = check_array(
-        given, ensure_2d=False, dtype=np.float64, copy=True, ensure_non_negative=True,
-        input_name="sample_weight",
-    )  # fmt: skip
-    if weights.shape != (rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {rows} rows.")
-    return weights
+        return Poll(
+            library, voters, rule, Question(points, own, k, self._vote(rule), self._threads)
+        )

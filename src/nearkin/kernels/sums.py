@@ -27,27 +27,36 @@ def as_payload(matrix: Any) -> Payload:
 
 
 @step(forceinline=True, _nrt=False)
+def add_exactly(total: float, error: float, term: float) -> tuple[float, float]:
+    """Return the sum and the rounding error so far, once `term` is added."""
+    after = total + term
+    taken = after - total
+    return after, error + ((total - (after - taken)) + (term - taken))
+
+
+@step(forceinline=True, _nrt=False)
 def _add_row(
     payload: Payload, row: int, weight: float, sums: NDArray[np.float64], query: int
 ) -> None:
     for at in range(uint64(payload.offsets[row]), uint64(payload.offsets[row + 1])):
-        slot, term = uint64(payload.slots[at]), weight * payload.values[at]
-        before = sums[0, query, slot]
-        sums[0, query, slot] = after = before + term
-        taken = after - before
-        sums[1, query, slot] += (before - (after - taken)) + (term - taken)
+        slot = uint64(payload.slots[at])
+        sums[0, query, slot], sums[1, query, slot] = add_exactly(
+            sums[0, query, slot], sums[1, query, slot], weight * payload.values[at]
+        )
 
 
 @kernel(_nrt=False)
 def sum_weighted(
-    rows: NDArray[np.int64], weights: NDArray[np.float64], payload: Payload,
+    offsets: NDArray[np.int64],
+    rows: NDArray[np.int64],
+    weights: NDArray[np.float64],
+    payload: Payload,
     sums: NDArray[np.float64],
-) -> None:  # fmt: skip
+) -> None:
     """Add up each query's weighted rows. The result is `sums[0] + sums[1]`."""
-    for query in range(len(rows)):
-        for place in range(weights.shape[1]):
-            if weights[query, place]:  # A place with no weight may hold no row.
-                _add_row(payload, rows[query, place], weights[query, place], sums, query)
+    for query in range(len(offsets) - 1):
+        for at in range(offsets[query], offsets[query + 1]):
+            _add_row(payload, rows[at], weights[at], sums, query)
 
 
 @kernel(_nrt=False)

@@ -7,8 +7,8 @@ from sklearn.utils import check_random_state, gen_batches
 
 from nearkin.metrics import Metric
 from nearkin.prototypes.reducer import Flags, Library, Numbers, Reducer
-from nearkin.rules.tally import class_payload, neighborhoods, probabilities
-from nearkin.rules.votes import majority
+from nearkin.rules.answers import Labels
+from nearkin.rules.tally import neighborhoods
 
 _BATCH_VALUES = 1 << 22
 _FEWEST_ROWS = 15
@@ -65,11 +65,10 @@ class MultiEdit(Reducer):
 
 def _is_right(stored: Library, queries: Library, k: int) -> Flags:
     """Mark the queries that a majority vote gets right. A library on itself leaves one out."""
-    classes = int(stored.codes.max()) + 1
-    payload = class_payload(stored.codes, classes, np.ones(len(stored)))
+    labels = Labels(stored.codes, int(stored.codes.max()) + 1)
     own, said = np.arange(len(queries)), []
-    for batch in gen_batches(len(queries), max(1, _BATCH_VALUES // (k + classes))):
+    for batch in gen_batches(len(queries), max(1, _BATCH_VALUES // (k + 8))):
         skipped = own[batch] if queries is stored else None
         near = neighborhoods(stored.index, queries.points[batch], k, stored.threads, skipped)
-        said.append(probabilities(near, near.weights(majority), payload).argmax(axis=1))
+        said.append(labels.winners(near.ballots()))
     return np.concatenate(said) == queries.codes

@@ -1,0 +1,183 @@
+"""Sharing the last place among tied rows, and counting the votes.
+
+Ballots are lists: query q has the entries from `offsets[q]` to `offsets[q + 1]`. A crowd is a tie
+too long to list. `crowd_of[q]` is the number of q's crowd or -1, and is empty if no query has one.
+An empty `weights` gives every stored row the weight 1.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.kernels.collector import NO_ROW
+from nearkin.kernels.compiling import kernel, step
+from nearkin.kernels.sums import add_exactly
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+DISTANCE, SHARE, VOTE = range(3)  # The lines of `entries` and of `crowds`.
+_ERROR = 3  # A tally has the same lines, and one for the rounding error of its votes.
+_SPLIT = 1e-12  # Scores this close, relatively, are a split vote.
+_FARTHEST = 1e300  # So that sums of distances are finite.
+
+
+@kernel(_nrt=False)
+def share_places(
+    distances: Floats,
+    found: Ints,
+    place_weights: Floats,
+    offsets: Ints,
+    rows: Ints,
+    entries: Floats,
+) -> int:
+    """List the k nearest rows and their ties. Return the number of ties that may go on further.
+
+    Such a tie is left out, so its query lists under k rows.
+    """
+    k, places = place_weights.shape[1], distances.shape[1]
+    at = crowds = offsets[0] = 0
+    for query in range(len(found)):
+        last, nearer, stop, pooled = distances[query, k - 1], k, k, 0.0
+        while stop < places and distances[query, stop] == last and found[query, stop] != NO_ROW:
+            stop += 1
+        while stop > k and nearer and distances[query, nearer - 1] == last:
+            nearer -= 1
+            pooled += place_weights[query, nearer]
+        if stop == places:
+            stop, crowds = nearer, crowds + 1
+        for place in range(stop):
+            rows[at], entries[DISTANCE, at] = found[query, place], distances[query, place]
+            if place < nearer:
+                entries[SHARE, at], entries[VOTE, at] = 1.0, place_weights[query, place]
+            else:
+                entries[SHARE, at] = (k - nearer) / (stop - nearer)
+                entries[VOTE, at] = pooled / (stop - nearer)
+            at += 1
+        offsets[query + 1] = at
+    return crowds
+
+
+@step(forceinline=True, _nrt=False)
+def _cast(tally: Floats, code: int, distance: float, share: float, vote: float) -> None:
+    tally[code, DISTANCE] += share * min(distance, _FARTHEST)
+    tally[code, SHARE] += share
+    tally[code, VOTE], tally[code, _ERROR] = add_exactly(
+        tally[code, VOTE], tally[code, _ERROR], vote
+    )
+
+
+@step(forceinline=True, _nrt=False)
+def _nearer_class(tally: Floats, standing: Ints, count: int, level: float) -> int:
+    """Among classes that score `level`, return the one at the least mean distance, or the first."""
+    least, winner = np.inf, len(tally)
+    for place in range(count):
+        code = standing[place]
+        if tally[code, VOTE] >= level:
+            least = min(least, tally[code, DISTANCE] / tally[code, SHARE])
+    for place in range(count):
+        code = standing[place]
+        farther = tally[code, DISTANCE] / tally[code, SHARE] > least + abs(least) * _SPLIT
+        if tally[code, VOTE] >= level and not farther:
+            winner = min(winner, code)
+    return winner
+
+
+@kernel
+def elect(
+    offsets: Ints,
+    rows: Ints,
+    entries: Floats,
+    codes: Ints,
+    weights: Floats,
+    crowd_of: Ints,
+    crowds: Floats,
+    winners: Ints,
+    chances: Floats,
+) -> int:
+    """Find each query's class, or -1 if nothing votes, and return how many have none.
+
+    `chances` starts as zeros, or has no rows if it is not wanted. Without it, a query costs no
+    more for there being many classes. The winner of a split vote is ahead by the last digit.
+    """
+    classes = chances.shape[1]
+    tally, standing = np.zeros((classes, 4)), np.empty(classes + 1, np.int64)
+    undecided = 0
+    for query in range(len(winners)):
+        count = 0
+        for at in range(offsets[query], offsets[query + 1]):
+            code, weight = codes[rows[at]], weights[rows[at]] if len(weights) else 1.0
+            standing[count] = code
+            count += tally[code, SHARE] == 0
+            _cast(
+                tally, code, entries[DISTANCE, at], entries[SHARE, at], entries[VOTE, at] * weight
+            )
+        crowd = crowd_of[query] if len(crowd_of) else -1
+        for code in range(classes if crowd >= 0 else 0):
+            distance, share = crowds[DISTANCE, crowd, code], crowds[SHARE, crowd, code]
+            if share:
+                standing[count] = code
+                count += tally[code, SHARE] == 0
+                _cast(tally, code, distance, share, crowds[VOTE, crowd, code])
+        best = second = total = error = 0.0
+        winner = -1
+        for place in range(count):
+            code = standing[place]
+            tally[code, VOTE] = score = max(tally[code, VOTE] + tally[code, _ERROR], 0.0)
+            total, error = add_exactly(total, error, score)
+            winner = code if score > best else winner
+            best, second = max(best, score), max(second, min(best, score))
+        split = winner >= 0 and second >= best * (1 - _SPLIT)
+        if split:
+            winner = _nearer_class(tally, standing, count, best * (1 - _SPLIT))
+        winners[query] = winner
+        undecided += winner < 0
+        for place in range(count):
+            code = standing[place]
+            if len(chances) and winner >= 0:
+                chances[query, code] = tally[code, VOTE] / (total + error)
+            for line in range(4):
+                tally[code, line] = 0.0
+        if len(chances) and split:
+            _put_ahead(chances, query, winner, best / (total + error))
+    return undecided
+
+
+@step(forceinline=True, _nrt=False)
+def _put_ahead(chances: Floats, query: int, winner: int, best: float) -> None:
+    first = 0
+    while chances[query, first] < best:
+        first += 1
+    if first != winner:
+        chances[query, winner] = best * (1 + 2.0**-52)
+
+
+@kernel(_nrt=False)
+def average(
+    offsets: Ints,
+    rows: Ints,
+    entries: Floats,
+    targets: Floats,
+    weights: Floats,
+    crowd_of: Ints,
+    crowds: Floats,
+    means: Floats,
+) -> int:
+    """Find each query's weighted mean, or NaN if nothing votes, and return how many have none.
+
+    `crowds[crowd]` holds the weighted sum of each output, and last the sum of the weights.
+    """
+    undecided = 0
+    for query in range(len(means)):
+        crowd = crowd_of[query] if len(crowd_of) else -1
+        for output in range(means.shape[1]):
+            total, weight = (crowds[crowd, output], crowds[crowd, -1]) if crowd >= 0 else (0.0, 0.0)
+            total_error = weight_error = 0.0
+            for at in range(offsets[query], offsets[query + 1]):
+                vote = entries[VOTE, at] * (weights[rows[at]] if len(weights) else 1.0)
+                term = vote * targets[rows[at], output]
+                total, total_error = add_exactly(total, total_error, term)
+                weight, weight_error = add_exactly(weight, weight_error, vote)
+            weight += weight_error
+            means[query, output] = (total + total_error) / weight if weight else np.nan
+        undecided += np.isnan(means[query, 0])
+    return undecided
