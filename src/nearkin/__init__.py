@@ -19,6 +19,7 @@ _HOMES = {
     "RadiusNeighborsClassifier": "estimators.radius",
     "RadiusNeighborsRegressor": "estimators.radius",
     "TextVectorizer": "features.text.vectorizer",
+    "TwoStageClassifier": "estimators.two_stage",
     "load": "model_file",
     "save": "model_file",
 }

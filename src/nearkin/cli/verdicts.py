@@ -22,6 +22,10 @@ def print_verdict(verdict: Verdict, headline: str, remarks: Sequence[str]) -> No
     if verdict.classes:
         terminal.say()
         _print_classes(verdict)
+    if verdict.stages:
+        terminal.say()
+        header = ["Stage", "Class", "Rows", "Sensitivity", "Specificity"]
+        terminal.table(header, wording.stage_lines(verdict), right={2, 3, 4})
 
 
 def verdict_fields(verdict: Verdict) -> dict[str, Any]:
@@ -38,6 +42,7 @@ def verdict_fields(verdict: Verdict) -> dict[str, Any]:
         "ranking": ranking and {**vars(ranking), "auc": ranking.auc.value},
         "errors": verdict.misses,
         "scoring": verdict.tuned_for and score_fields(verdict.tuned_for),
+        "stages": [{**vars(s), "balanced": score_fields(s.balanced)} for s in verdict.stages],
         "without_twins": twins and {"rows": twins.rows, **score_fields(twins.score)},
     }
 

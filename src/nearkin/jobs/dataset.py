@@ -121,7 +121,8 @@ def dataset_of(table: Table, path: Path, columns: Columns) -> Dataset:
         notes=tuple(notes),
         warnings=table.warnings,
     )
-    return _without_leaks(dataset, {table.find(name) for name in columns.keep})
+    leaks = find_leaks(dataset.X, dataset.answers, dataset.groups)
+    return without_leaks(dataset, leaks, {table.find(name) for name in columns.keep})
 
 
 def answers_of(values: pl.Series, labels: tuple[str, ...]) -> NDArray:
@@ -208,9 +209,8 @@ def _time_ranks(values: pl.Series, notes: list[str]) -> Codes:
     return values.rank("dense").fill_null(0).to_numpy().astype(np.intp)
 
 
-def _without_leaks(dataset: Dataset, kept: set[str]) -> Dataset:
+def without_leaks(dataset: Dataset, leaks: list[Leak], kept: set[str]) -> Dataset:
     """Leave out the columns that give the answer away by where they are empty."""
-    leaks = find_leaks(dataset.X, dataset.answers, dataset.groups)
     dataset = replace(dataset, leaks=tuple(leaks))
     gone = [leak for leak in leaks if leak.by == "missingness" and leak.column not in kept]
     if not gone:

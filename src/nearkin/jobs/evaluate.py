@@ -16,7 +16,7 @@ from nearkin.jobs.progress import Progress, collected_warnings, silent
 from nearkin.jobs.requests import Decision
 from nearkin.jobs.saved import open_model
 from nearkin.studies import wording
-from nearkin.studies.verdict import Verdict, check_scoring, judge_fully
+from nearkin.studies.verdict import Verdict, check_scoring, judge_fully, with_stages
 
 _MANY_SEEN = 0.05
 
@@ -85,7 +85,10 @@ def evaluate(request: EvaluateRequest, progress: Progress = silent) -> Evaluatio
     labels = (*saved.labels, *new)
     actual = answers_of(y, labels)
     units = group_numbers(pl.concat(groups)) if groups else np.arange(len(y))
-    verdict = judge_fully(answers.outcomes(labels, actual, units), request.scoring, answers.seen)
+    outcomes = answers.outcomes(labels, actual, units)
+    verdict = with_stages(
+        judge_fully(outcomes, request.scoring, answers.seen), outcomes, saved.model
+    )
     notes = list(dict.fromkeys(stream.notes))
     if skipped:
         notes.append(f"Skipped {counted(skipped, 'row')} with no {quoted(intake.target)}.")

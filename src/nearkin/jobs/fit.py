@@ -81,7 +81,7 @@ class Fit:
     def facts(self) -> list[tuple[str, str]]:
         """How the model was made."""
         dataset, trial = self.dataset, self.trial
-        kind = counted(len(dataset.labels), "class") if dataset.labels else "a number"
+        kind = counted(len(np.unique(dataset.answers)), "class") if dataset.labels else "a number"
         columns = counted(len(dataset.intake.features), "column")
         facts = [
             ("Target", f"{quoted(dataset.target)} ({dataset.target_reason}): {kind}"),

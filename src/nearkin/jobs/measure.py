@@ -99,7 +99,7 @@ def _warnings(rows: list[_Row], features: pl.DataFrame) -> list[str]:
     if len(bare := features["texture_mean"].is_null().arg_true() + 1):
         warnings.append(
             f"The region is absent or empty in {counted(len(bare), 'row')}, which got no texture: "
-            f"{listed(bare, 5)}."
+            f"{', '.join(map(str, bare[:5]))}{' and more' * (len(bare) > 5)}."
         )
     if len(windows := Counter(row.window for row in rows)) > 1:
         kinds = ", ".join(

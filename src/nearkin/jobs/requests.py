@@ -62,6 +62,8 @@ class Decision:
 class Extras:
     """Options that lead to another way of fitting. See `jobs.ways`."""
 
+    normal: str | None = None
+
 
 @dataclass(frozen=True)
 class FitRequest:

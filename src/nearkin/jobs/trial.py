@@ -19,7 +19,7 @@ from nearkin.jobs.progress import Progress, collected_warnings
 from nearkin.jobs.requests import FitRequest
 from nearkin.jobs.splitting import Plan, plan
 from nearkin.studies.outcomes import Outcomes
-from nearkin.studies.verdict import Verdict, judge, judge_fully
+from nearkin.studies.verdict import Verdict, judge, judge_fully, with_stages
 
 Codes = NDArray[np.intp]
 
@@ -57,7 +57,8 @@ def run_trial(template: Any, dataset: Dataset, request: FitRequest, progress: Pr
             trial = _split_judged(model, splits, scoring, partial(progress, "Testing"))
     # Each fold repeats a warning with its own counts, so the first of each kind stands for all.
     kinds = {"".join(filter(str.isalpha, sentence)): sentence for sentence in reversed(warned)}
-    return replace(trial, warnings=(*reversed(kinds.values()), *trial.warnings))
+    verdict = with_stages(trial.verdict, trial.outcomes, model)
+    return replace(trial, verdict=verdict, warnings=(*reversed(kinds.values()), *trial.warnings))
 
 
 def fitted(template: Any, dataset: Dataset, told: Callable[[float], None] | None = None) -> Any:

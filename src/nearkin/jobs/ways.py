@@ -29,6 +29,10 @@ class Way:
 
 def way_for(request: FitRequest) -> Way:
     """Return the way that the request calls for."""
+    if request.extras.normal is not None:
+        from nearkin.jobs.two_stage import TwoStageWay
+
+        return TwoStageWay()
     return Way()
 
 
@@ -46,7 +50,7 @@ def is_plain(request: FitRequest) -> bool:
 def _self_tuning(request: FitRequest, dataset: Dataset) -> Any:
     tuning = request.tuning
     estimator = nearkin.AutoKNNClassifier if dataset.labels else nearkin.AutoKNNRegressor
-    return estimator(scoring=tuning.scoring, simple=tuning.simple, **_pinned(request))
+    return estimator(scoring=tuning.scoring, simple=tuning.simple, **pinned(request))
 
 
 def _plain(request: FitRequest, dataset: Dataset) -> Any:
@@ -54,10 +58,11 @@ def _plain(request: FitRequest, dataset: Dataset) -> Any:
         raise InputError("--simple limits the self-tuning model, and this one is plain. Drop it.")
     estimator = nearkin.TableKNNClassifier if dataset.labels else nearkin.TableKNNRegressor
     scale = request.protocol.scale
-    return estimator(**_pinned(request), **({"scale": scale} if scale else {}))
+    return estimator(**pinned(request), **({"scale": scale} if scale else {}))
 
 
-def _pinned(request: FitRequest) -> dict[str, Any]:
+def pinned(request: FitRequest) -> dict[str, Any]:
+    """Return the estimator's parameters that the user set."""
     tuning = request.tuning
     given = {
         "n_neighbors": tuning.k,

@@ -33,6 +33,7 @@ def render(portrait: Portrait) -> str:
         portrait=portrait,
         standing=_standing(portrait),
         scores=wording.score_lines(verdict, rank_any=True),
+        stages=wording.stage_lines(verdict),
         answers=panels.answers(portrait),
         weights=panels.weights(portrait),
         neighbors=panels.neighbors(portrait),

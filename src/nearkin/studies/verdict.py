@@ -1,6 +1,7 @@
 """How good a model is, judged on rows that it did not learn from."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from nearkin.studies import intervals
 from nearkin.studies.intervals import Codes, Flags, Floats, Score
 from nearkin.studies.outcomes import ClassOutcomes, Outcomes, ValueOutcomes
 from nearkin.studies.ranking import Ranking, rank
+from nearkin.studies.stages import StageResult, judge_stages
 
 _FEWEST_TO_RANK = 5
 _FEW_TWINS = 0.05  # A smaller share of the rows cannot move a score much.
@@ -59,6 +61,7 @@ class Verdict:
     misses: Misses | None = None
     tuned_for: Score | None = None
     without_twins: Subset | None = None
+    stages: tuple[StageResult, ...] = ()
 
     @property
     def task(self) -> str:
@@ -83,6 +86,16 @@ def judge_fully(outcomes: Outcomes, scoring: str | None, twinned: Flags) -> Verd
         alone = judge(outcomes.only(~twinned))
         verdict = replace(verdict, without_twins=Subset(alone.rows, alone.score))
     return verdict
+
+
+def with_stages(verdict: Verdict, outcomes: Outcomes, model: Any) -> Verdict:
+    """Add each stage's result, if the model has stages. They weigh their classes equally."""
+    if not hasattr(model, "stages_") or not isinstance(outcomes, ClassOutcomes):
+        return verdict
+    unknown = str(model.classes_[-1]) if len(model.stages_) > 1 else None
+    stages = judge_stages(outcomes, str(model.normal), unknown)
+    measure = verdict.tuned_for or verdict.balanced
+    return replace(verdict, stages=stages, tuned_for=measure, ranking=None)
 
 
 def check_scoring(scoring: str | None, task: str) -> str | None:

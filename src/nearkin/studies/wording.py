@@ -74,6 +74,15 @@ def remarks(verdict: Verdict) -> list[str]:
     found = []
     if ranking := worth_flagging(verdict):
         found.append(_of_ranking(ranking, despite=not verdict.score.beats_baseline))
+    for stage in verdict.stages:
+        line = score_line(stage.balanced)
+        found.append(
+            f"Stage {stage.stage}, {stage.task}, has a balanced accuracy of {line.value} "
+            f"({line.interval}), {'against' if stage.balanced.beats_baseline else 'no better than'}"
+            f" {line.baseline} by chance."
+        )
+    if verdict.stages:
+        found.append("This is a research tool, not a medical device.")
     never = [result.label for result in verdict.classes if result.precision is None]
     if never and verdict.rows >= _FEW_ROWS:
         found.append(f"It never answers {listed(never, 5)}.")
@@ -130,6 +139,21 @@ def score_lines(verdict: Verdict, *, rank_any: bool = False) -> list[ScoreLine]:
         root, floor = amount(misses.root_mean_square), amount(misses.baseline_root_mean_square)
         lines.append(ScoreLine("Root mean square error", root, "", floor))
     return lines
+
+
+def stage_lines(verdict: Verdict) -> list[tuple[str, ...]]:
+    """The table of a two-stage model: stage, class, rows, sensitivity and specificity."""
+    return [
+        (
+            str(stage.stage),
+            each.label,
+            f"{each.rows:,}",
+            percent(each.sensitivity),
+            percent(each.specificity),
+        )
+        for stage in verdict.stages
+        for each in stage.findings
+    ]
 
 
 def score_line(score: Score) -> ScoreLine:
