@@ -13,8 +13,9 @@ from sklearn.utils import check_random_state
 from nearkin.estimators import auto_inputs
 from nearkin.estimators.auto_model import HeldOut, Model, Poll
 from nearkin.estimators.auto_options import check_options
+from nearkin.estimators.auto_summary import describe, importances
 from nearkin.estimators.auto_tuning import tune
-from nearkin.estimators.explain import Explanation, describe, explanations, importances
+from nearkin.estimators.explain import Explanation, explanations
 from nearkin.scoring.twins import Twins
 from nearkin.threads import thread_count
 

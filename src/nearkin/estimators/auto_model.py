@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
-from nearkin.estimators.auto_voters import Neighbors, Voters
+from nearkin.estimators.auto_voters import Voters
 from nearkin.features.columns import Cells, Columns
+from nearkin.features.examples import PARTS
 from nearkin.features.spaces import Space
 from nearkin.rules.local import Rule
+from nearkin.rules.tally import Neighborhoods
 from nearkin.scoring.links import ClassLink, IntervalLink
 from nearkin.scoring.twins import Twins, fingerprints
 from nearkin.stored import stored
@@ -31,6 +34,10 @@ class Member:
     space: Space
     rules: tuple[Rule, ...]
     shares: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if not (0 < len(self.rules) == len(self.shares) and np.isfinite(self.shares).all()):
+            raise ValueError("a member of the blend needs rules, and a share for each")
 
 
 @stored("auto.held_out")
@@ -64,7 +71,7 @@ class Assessment:
 class Ballot:
     """One member's neighbours for some queries, and weights[query, place] in the whole blend."""
 
-    found: Neighbors
+    near: Neighborhoods
     weights: Floats
 
 
@@ -98,6 +105,30 @@ class Model:
     far_distance: float
     assessment: Assessment
 
+    def __post_init__(self) -> None:
+        count = len(self.answers)
+        per_row = [self.answers, self.parts, self.twins.sets]
+        per_row += [] if self.ids is None else [self.ids]
+        if any(each.shape != (count,) for each in per_row) or not (count and self.members):
+            raise ValueError("the model's arrays differ in length, or are empty")
+        shaped = self.cells.shape == (count, self.columns.count) and self.cells.dtype.kind == "f"
+        if not shaped or issparse(self.cells) != self.columns.is_sparse:
+            raise ValueError("the stored rows do not fit the model's columns")
+        if isinstance(self.answers, np.ndarray):  # Shards keep theirs elsewhere.
+            self._check_answers()
+        for member in self.members:
+            member.space.check(self.columns.count)
+
+    def _check_answers(self) -> None:
+        if self.classes is None:
+            fit = isinstance(self.link, IntervalLink) and self.answers.dtype == np.float64
+        else:
+            fit = isinstance(self.link, ClassLink) and len(self.link.tilt) == len(self.classes)
+            fit = fit and self.answers.dtype.kind == "i"
+            fit = fit and 0 <= self.answers.min() <= self.answers.max() < len(self.classes)
+        if not fit or self.parts.dtype != np.uint8 or self.parts.max() > PARTS:
+            raise ValueError("the stored answers do not fit the model's classes")
+
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -129,11 +160,11 @@ class Model:
         scores = []
         for member, voters in zip(self.members, self.voters, strict=True):
             least = SPREAD_PLACES if self.classes is None and not ballots else 1
-            found = voters.search(cells, max(least, *(rule.k for rule in member.rules)), threads)
-            each = voters.weigh(member.rules, found)
+            near = voters.search(cells, max(least, *(rule.k for rule in member.rules)), threads)
+            each = voters.weigh(member.rules, near)
             weights = (each * np.array(member.shares)[:, None, None]).sum(axis=0)
-            ballots.append(Ballot(found, weights))
-            scores.append(voters.tally(weights[None], found)[:, :, 0])
+            ballots.append(Ballot(near, weights))
+            scores.append(voters.tally(weights, near))
         return Poll(cells, sum(scores[1:], scores[0]), ballots)
 
     def probabilities(self, poll: Poll) -> Floats:
@@ -142,10 +173,10 @@ class Model:
         chances = self.link.probabilities(poll.scores)
         level = chances >= chances.max(axis=1, keepdims=True) * (1 - _SPLIT_VOTE)
         if len(split := np.flatnonzero(level.sum(axis=1) > 1)):
-            main = poll.ballots[0]
-            both = np.stack([np.abs(main.weights) * main.found.distances, np.abs(main.weights)])
-            sums = self.voters[0].tally(both, main.found)[split]
-            means = np.where(sums[..., 1] > 0, sums[..., 0] / sums[..., 1].clip(1e-300), 1e300)
+            near, weights = poll.ballots[0].near[split], np.abs(poll.ballots[0].weights[split])
+            say = self.voters[0].tally(weights, near)
+            spans = self.voters[0].tally(weights * near.distances[:, : near.k], near)
+            means = np.divide(spans, say, out=np.full_like(say, 1e300), where=say > 0)
             winners = np.where(level[split], means, np.inf).argmin(axis=1)
             chances[split, winners] = chances[split].max(axis=1) * (1 + 2**-50)
         return chances
@@ -153,12 +184,13 @@ class Model:
     def reach(self, poll: Poll, level: float) -> Floats:
         """Return half the width of each query's interval."""
         assert isinstance(self.link, IntervalLink)
-        nearest = poll.ballots[0].found.rows
+        near = poll.ballots[0].near
+        nearest = near.rows[:, : min(near.k, SPREAD_PLACES)]
         return self.link.reach(local_spread(self.voters[0].answers[nearest]), level)
 
     def is_far(self, poll: Poll) -> NDArray[np.bool_]:
         """Mark queries far from every stored row, or with a number far outside the stored range."""
-        far = poll.ballots[0].found.distances[:, 0] > self.far_distance
+        far = poll.ballots[0].near.distances[:, 0] > self.far_distance
         if self.columns.is_sparse:
             return far | (np.diff(poll.cells.indptr) == 0)
         low, high = self._usual_range

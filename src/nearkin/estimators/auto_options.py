@@ -7,16 +7,17 @@ import numpy as np
 
 from nearkin.errors import InputError
 from nearkin.features.chosen import check_method
-from nearkin.rules.local import LocalFit, Rule, Vote
+from nearkin.rules.local import MOST_LOCAL_K, LocalFit, Rule, Vote
 from nearkin.rules.votes import VOTES
 from nearkin.scoring.scores import CLASS_SCORES, NUMBER_SCORES, SCIKIT_LEARN_NAMES
 
 METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")
 RULES = (*VOTES, "local")
-KS = (1, 2, 3, 5, 8, 12, 20, 40)
+KS = (2, 4, 8, 16, 40)  # Enough for a blend, which fills in between them.
+FINE_KS = (1, 2, 3, 5, 8, 12, 20, 40)
+LARGE_K, LARGE_ROWS = 90, 10_000
 LOCAL_K = 40
-MOST_LOCAL_K = 256
-FITS = ((1, 3.0, 0.01), (1, 3.0, 0.2), (2, 1.2, 0.03), (2, 1.2, 0.4))  # Power, width, ridge.
+FITS = ((1, 3.0, 0.01), (1, 3.0, 0.2), (2, 1.2, 0.03))  # Power, width, ridge.
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,12 @@ class Options:
 
     def rules(self, rows: int, metric: str, is_sparse: bool) -> list[Rule]:
         """Return the rules to try among `rows` stored rows."""
-        ks = [self.k] if self.k else sorted({min(k, rows) for k in KS})
-        names = [self.rule] if self.rule else ["triangular", "inverse"]
-        if self.k and not self.rule:
-            names.insert(0, "majority")
+        is_blend = not (self.simple or self.rule or is_sparse)
+        tried = (KS if is_blend else FINE_KS) + ((LARGE_K,) if rows >= LARGE_ROWS else ())
+        ks = [self.k] if self.k else sorted({min(k, rows) for k in tried})
+        names = [self.rule] if self.rule else ["triangular"]
+        if not self.rule and (self.k or not is_blend):
+            names = ["majority", "triangular", "inverse"]
         votes: list[Rule] = [Vote(name, k) for name in names if name != "local" for k in ks]
         can_fit = metric != "chebyshev" and not is_sparse
         if self.rule == "local" and not can_fit:
@@ -44,7 +47,9 @@ class Options:
                 "Choose another rule."
             )
         if self.rule == "local" or (can_fit and not self.rule and not self.k):
-            return votes + [LocalFit(self.k or min(LOCAL_K, rows), *fit) for fit in FITS]
+            # A bell over Manhattan distances is not positive definite.
+            fits = [fit for fit in FITS if fit[0] == 1 or metric != "manhattan"]
+            return votes + [LocalFit(self.k or min(LOCAL_K, rows), *fit) for fit in fits]
         return votes
 
 

@@ -1,4 +1,4 @@
-"""The stored rows and weights behind each answer, and the columns that a model goes by."""
+"""The stored rows and weights behind each answer."""
 
 import re
 from collections.abc import Iterator
@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from nearkin.estimators.auto_model import Ballot, Model, Poll
-from nearkin.rules.local import LocalFit, Rule
+from nearkin.estimators.auto_summary import sampled_cells
+from nearkin.kernels.ballots import DISTANCE, VOTE
 
 Floats = NDArray[np.float64]
 
 SHOWN_ROWS, SHOWN_COLUMNS = 5, 3
-_SAMPLED_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -149,37 +148,27 @@ def _weights(
     model: Model, ballots: list[Ballot], query: int
 ) -> tuple[NDArray[np.intp], Floats, tuple[TieGroup, ...]]:
     rows, weights, ties = [], [], []
-    for ballot in ballots:
-        found, own = ballot.found, ballot.weights[query].copy()
-        for tie in np.flatnonzero(found.crowded == query):
-            tied = found.distances[query] == found.distances[query, -1]
-            count, weight = int(found.tie_counts[tie]), float(own[tied].sum())
-            own[tied] = weight / count if count == tied.sum() else 0
-            if weight and count > tied.sum():
-                answer = (
-                    found.tie_answers[tie]
-                    if model.classes is not None
-                    else float(found.tie_answers[tie, 0])
-                )
-                ties.append(TieGroup(count, float(found.distances[query, -1]), weight, answer))
-        rows.append(found.rows[query])
-        weights.append(own)
+    for ballot, voters in zip(ballots, model.voters, strict=True):
+        one = np.array([query])
+        shared = ballot.near[one].shared(ballot.weights[one])
+        rows.append(shared.rows)
+        weights.append(shared.votes)
+        if shared.crowds is not None and (weight := float(shared.crowds.entries[VOTE, 0])):
+            (count,), (total,) = shared.crowds.totals(voters.payload)
+            answer = float(total[0] / count) if model.classes is None else total / count
+            distance = float(shared.crowds.entries[DISTANCE, 0])
+            ties.append(TieGroup(int(count), distance, weight, answer))
     distinct, places = np.unique(np.concatenate(rows), return_inverse=True)
     sums = np.bincount(places, np.concatenate(weights))
     order = np.argsort(-np.abs(sums), kind="stable")[: np.count_nonzero(sums)]
     return model.counted[distinct[order]], sums[order].astype(float), tuple(ties)
 
 
-def _sample(model: Model) -> Any:
-    wanted = 2000 if model.columns.is_sparse else max(_SAMPLED_CELLS // model.columns.count, 200)
-    return model.cells[:: -(-len(model.answers) // min(wanted, 2000))]
-
-
 def _usual_gaps(model: Model) -> tuple[Floats, Floats] | None:
     """Return the mean and variance of each axis of the main space."""
     if model.columns.is_sparse:
         return None
-    points = model.members[0].space.by_column(_sample(model))[1]
+    points = model.members[0].space.by_column(sampled_cells(model))[1]
     return points.mean(axis=0), points.var(axis=0)
 
 
@@ -199,40 +188,3 @@ def _near_on(
         tuple(model.columns.name(column) for column in columns if saved[column] > 0)
         for columns, saved in zip(best, savings, strict=True)
     ]
-
-
-def importances(model: Model) -> Floats:
-    """Return each column's share of the spread of the stored rows, over the blend's spaces."""
-    total, sample = np.zeros(model.columns.count), _sample(model)
-    for member in model.members:
-        columns, points = member.space.by_column(sample)
-        if sparse.issparse(points):
-            variances = np.asarray(points.power(2).mean(axis=0) - np.square(points.mean(axis=0)))[0]
-        else:
-            variances = points.var(axis=0)
-        spreads = np.sqrt(np.bincount(columns, variances.clip(0), len(total)))
-        total += sum(member.shares) * spreads / (spreads.sum() or 1)
-    return total / (total.sum() or 1)
-
-
-def describe(model: Model) -> str:
-    """Say in a few words what the blend is."""
-    phrases = []
-    for member in model.members:
-        rule = member.rules[int(np.argmax(member.shares))]
-        mostly = "mostly " if len(member.rules) > 1 else ""
-        share = f"{sum(member.shares):.0%} " if len(model.members) > 1 else ""
-        space = f"{member.space.description} ({member.space.metric.name})"
-        phrases.append(f"{share}{space}, {mostly}{_rule_words(rule)}")
-    return "; ".join(phrases)
-
-
-def _rule_words(rule: Rule) -> str:
-    if isinstance(rule, LocalFit):
-        return f"a local fit on {rule.k} rows"
-    name = rule.name.replace("_", "-")
-    return (
-        "the nearest row"
-        if rule.k == 1
-        else f"{'an' if name[0] == 'i' else 'a'} {name} vote of {rule.k} rows"
-    )

@@ -1,12 +1,14 @@
 """Cells to axes. Every scaling, flag and learned weight is a piecewise-linear curve of one cell."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.features.derived import COMMON_LEVELS, Cycle, LevelMeans, derive
 from nearkin.features.examples import Examples
+from nearkin.kernels.compiling import read_only
 from nearkin.kernels.projection import follow_curves
 from nearkin.stored import stored
 
@@ -36,6 +38,25 @@ class Axes:
     heights: Floats
     missing: Floats
 
+    def __post_init__(self) -> None:
+        count = len(self.sources)
+        curves = (self.knots, self.heights, self.missing)
+        fields = (self.sources, self.columns, *curves)
+        if [each.shape for each in fields] != [(count,)] * 2 + [(count, KNOTS)] * 2 + [(count,)]:
+            raise ValueError("the axes' arrays differ in shape")
+        if self.sources.dtype != np.intp or any(each.dtype != np.float64 for each in curves):
+            raise ValueError("the axes' arrays have the wrong types")
+        if not (count and np.isfinite(self.heights).all() and np.isfinite(self.missing).all()):
+            raise ValueError("the axes have no curves, or curves that are not finite")
+
+    def check(self, columns: int) -> None:
+        """Refuse axes that read beyond a table with this many columns. The kernel would not."""
+        width = columns + sum(each.count for each in self.derived)
+        origins = np.array([*self.columns, *(each.column for each in self.derived)])
+        for numbers, limit in ((self.sources, width), (origins, columns)):
+            if numbers.min() < 0 or numbers.max() >= limit:
+                raise ValueError("the axes read columns that are not there")
+
     def __len__(self) -> int:
         return len(self.sources)
 
@@ -46,9 +67,13 @@ class Axes:
         for start in range(0, len(cells), span):
             rows = slice(start, start + span)
             block = _widen(cells[rows], self.derived, None if parts is None else parts[rows])
-            self._check(block.shape[1])
-            follow_curves(block, self.sources, self.knots, self.heights, self.missing, out[rows])
+            follow_curves(read_only(block), *self._curves, out[rows])
         return out
+
+    @cached_property
+    def _curves(self) -> list[NDArray]:
+        fields = (self.sources, self.knots, self.heights, self.missing)
+        return [read_only(np.ascontiguousarray(field)) for field in fields]
 
     def take(self, axes: NDArray) -> "Axes":
         """Return these axes alone."""
@@ -60,18 +85,11 @@ class Axes:
         heights = self.heights * weights[:, None]
         return replace(self, heights=heights, missing=self.missing * weights)
 
-    def _check(self, width: int) -> None:
-        """The kernel checks no bounds, and these arrays may have come from a file."""
-        shaped = self.knots.shape == self.heights.shape == (len(self), KNOTS)
-        inside = 0 <= self.sources.min() <= self.sources.max() < width
-        if not (shaped and inside and self.missing.shape == (len(self),)):
-            raise ValueError("The model's axes do not fit its columns. Fit it again.")
-
 
 def _widen(cells: NDArray, derived: tuple, parts: NDArray[np.uint8] | None) -> Floats:
     cells = np.ascontiguousarray(cells, np.float64)
     extra = [each.numbers(cells[:, each.column], parts) for each in derived]
-    return np.hstack([cells, *extra]) if extra else np.require(cells, requirements="W")
+    return np.hstack([cells, *extra]) if extra else cells
 
 
 def fit_axes(examples: Examples) -> dict[str, Axes]:
@@ -80,7 +98,7 @@ def fit_axes(examples: Examples) -> dict[str, Axes]:
     cells = _widen(examples.cells, derived, examples.parts)
     origins = list(range(examples.columns.count))
     for each in derived:
-        origins += [each.column] * (2 if isinstance(each, Cycle) else each.means.shape[2])
+        origins += [each.column] * each.count
     is_number = np.ones(cells.shape[1], bool)
     is_number[[each.column for each in examples.columns.categories]] = False
     is_number &= np.fmax.reduce(cells) > np.fmin.reduce(cells)

@@ -61,6 +61,12 @@ class Columns:
     dates: tuple[int, ...]
     is_sparse: bool
 
+    def __post_init__(self) -> None:
+        special = [*self.dates, *(each.column for each in self.categories)]
+        named = self.count if self.names is None else len(self.names)
+        if named != self.count or not all(0 <= column < self.count for column in special):
+            raise ValueError("the columns' names or kinds do not fit their number")
+
     def name(self, column: int) -> str:
         """Return the column's own name, or x0, x1 and so on."""
         return f"x{column}" if self.names is None else str(self.names[column])

@@ -22,6 +22,11 @@ class Cycle:
     column: int
     seconds: float
 
+    @property
+    def count(self) -> int:
+        """How many numbers each cell gives."""
+        return 2
+
     def numbers(self, cells: NDArray[np.float64], parts: NDArray[np.uint8] | None) -> NDArray:
         """Return two numbers for each cell."""
         phase = (cells + 3 * _DAY) % self.seconds / self.seconds  # Weeks then start on Monday.
@@ -40,9 +45,19 @@ class LevelMeans:
     column: int
     means: NDArray[np.float32]
 
+    def __post_init__(self) -> None:
+        if self.means.ndim != 3 or len(self.means) != PARTS + 1:
+            raise ValueError("the levels' means have the wrong shape")
+
+    @property
+    def count(self) -> int:
+        """How many numbers each cell gives."""
+        return self.means.shape[2]
+
     def numbers(self, cells: NDArray[np.float64], parts: NDArray[np.uint8] | None) -> NDArray:
         """Return the means of each cell's level."""
         levels = np.where(np.isnan(cells), -2, cells).astype(np.intp)
+        levels[levels >= self.means.shape[1] - 2] = -1  # Levels that came after tuning.
         return self.means[-1 if parts is None else parts, levels]
 
 

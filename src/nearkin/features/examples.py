@@ -37,11 +37,22 @@ class Examples:
             parts=self.parts[rows],
         )
 
+    @property
+    def units(self) -> tuple[float, float]:
+        """The mean and standard deviation of the targets. Classes have 0 and 1."""
+        if self.classes:
+            return 0.0, 1.0
+        return float(self.answers.mean()), float(self.answers.std() or 1)
+
+    def in_standard_units(self) -> "Examples":
+        """Return the examples with targets whose digits float32 would not lose to their offset."""
+        centre, unit = self.units
+        return self if self.classes else replace(self, answers=(self.answers - centre) / unit)
+
     def outputs(self, most_classes: int) -> NDArray[np.float64]:
         """Return standardised targets, or a 0/1 column for each of the commonest classes."""
         if not self.classes:
-            centred = self.answers - self.answers.mean()
-            return (centred / (centred.std() or 1))[:, None]
+            return self.in_standard_units().answers[:, None]
         commonest = np.argsort(-np.bincount(self.answers), kind="stable")
         kept = commonest[: 1 if self.classes == 2 else most_classes]
         return (self.answers[:, None] == kept).astype(np.float64)

@@ -72,7 +72,7 @@ def recipes_for(examples: Examples, metric: str | None, features: Any) -> list[R
 
 
 def make_spaces(
-    examples: Examples, recipes: Collection[Recipe], features: Any, seed: int, threads: int = 1
+    examples: Examples, recipes: Collection[Recipe], features: Any, seed: int
 ) -> dict[Recipe, Space]:
     """Make each recipe's space from the examples. None depends on which others are made."""
     if features is not None:

@@ -28,20 +28,26 @@ class Space:
     axes: Axes | None = None
     matrix: Points | None = None
 
+    def __post_init__(self) -> None:
+        if (matrix := self.matrix) is None:
+            return
+        if self.axes is None or matrix.ndim != 2 or len(matrix) != len(self.axes):
+            raise ValueError("a space's matrix does not fit its axes")
+        if not (matrix.size and np.isfinite(matrix).all()):
+            raise ValueError("a space's matrix is empty or not finite")
+
+    def check(self, columns: int) -> None:
+        """Refuse a space that cannot place rows with this many columns."""
+        if self.axes is not None:
+            self.axes.check(columns)
+
     def points(self, cells: Cells, parts: NDArray[np.uint8] | None = None) -> Any:
         """Place rows in the space. Stored rows come with their `parts`, and queries without."""
         if self.axes is None:
-            return (
-                cells
-                if sparse.issparse(cells)
-                else np.nan_to_num(cells)
-                if np.isnan(cells.sum())
-                else cells
-            )
+            has_gaps = not sparse.issparse(cells) and np.isnan(cells.sum())
+            return np.nan_to_num(cells) if has_gaps else cells
         if self.matrix is None:
             return self.axes.points(cells, parts)
-        if len(self.matrix) != len(self.axes):
-            raise ValueError("The model's matrix does not fit its axes. Fit it again.")
         out = np.empty((len(cells), self.matrix.shape[1]), np.float32)
         span = max(1, _CELLS_AT_ONCE // len(self.axes))
         for start in range(0, len(cells), span):
@@ -63,8 +69,7 @@ class Space:
     def by_column(self, cells: Cells) -> tuple[NDArray[np.intp], Any]:
         """Return each axis's column, and the rows on the axes, stretched as the matrix would."""
         if self.axes is None:
-            points = self.points(cells)
-            return np.arange(cells.shape[1]), points
+            return np.arange(cells.shape[1]), self.points(cells)
         points = self.axes.points(cells).astype(np.float64)
         lengths = 1 if self.matrix is None else np.linalg.norm(self.matrix, axis=1)
         return self.axes.columns, points * lengths

@@ -1,5 +1,6 @@
 """The rules of the self-tuning model, which turn one search into a weight for each place."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nearkin.kernels.compiling import read_only
 from nearkin.kernels.kriging import AXES_AT_ONCE, ridge_weights
 from nearkin.kernels.lanes import WIDTH, padded
 from nearkin.kernels.weighing import share_ties
@@ -17,6 +19,8 @@ from nearkin.stored import stored
 
 Floats = NDArray[np.float64]
 
+MOST_LOCAL_K = 256
+
 
 @stored("auto.vote")
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class Vote:
 
     name: str
     k: int
+
+    def __post_init__(self) -> None:
+        if self.name not in VOTES or operator.index(self.k) < 1:
+            raise ValueError(f"there is no {self.name!r} vote of {self.k} rows")
 
 
 @stored("auto.local_fit")
@@ -40,6 +48,10 @@ class LocalFit:
     width: float
     ridge: float
 
+    def __post_init__(self) -> None:
+        if not (0 < operator.index(self.k) <= MOST_LOCAL_K and self.width > 0 and self.ridge > 0):
+            raise ValueError(f"{self} is out of range")
+
 
 Rule = Vote | LocalFit
 
@@ -47,11 +59,14 @@ Rule = Vote | LocalFit
 def place_weights(
     rules: Sequence[Rule],
     distances: Floats,
-    rows: NDArray[np.intp],
+    rows: Any,
     points: Any,
     metric: Metric,
 ) -> Floats:
-    """Return weights[rule, query, place], which sum to 1 for each rule and query."""
+    """Return weights[rule, query, place], which sum to 1 for each rule and query.
+
+    Only local fits read `rows`, the numbers of the `points` at each place.
+    """
     weights = np.zeros((len(rules), *distances.shape))
     start = 0
     for k, run in groupby(rules, lambda rule: rule.k if isinstance(rule, LocalFit) else 0):
@@ -61,14 +76,14 @@ def place_weights(
             _fit_locally(alike, distances[:, :k], rows[:, :k], points, metric, out)
         else:
             _vote(alike, distances, out)
+    weights /= weights.sum(axis=2, keepdims=True)
     return weights
 
 
 def _vote(votes: list, distances: Floats, out: Floats) -> None:
     for vote, weights in zip(votes, out, strict=True):
         weights[:, : vote.k] = VOTES[vote.name](distances[:, : vote.k])
-    out /= out.sum(axis=2, keepdims=True)
-    share_ties(out, distances)
+    share_ties(out, np.ascontiguousarray(distances))
 
 
 def _fit_locally(
@@ -89,9 +104,10 @@ def _fit_locally(
     reach = np.zeros((k, padded(queries)), np.float32)
     reach[:, :queries] = distances.T
     manhattan = metric.name == "manhattan"
-    # A bell over Manhattan distances is not positive definite.
-    settings = [(1 if manhattan else fit.power, fit.width, fit.ridge) for fit in fits]
+    settings = [(fit.power, fit.width, fit.ridge) for fit in fits]
     widths = (AXES_AT_ONCE + 1, k + 5, k + 5)
     room = tuple(np.zeros((k + 5, width * WIDTH), np.float32) for width in widths)
-    near = np.ascontiguousarray(rows)
-    ridge_weights(points, near, reach, manhattan, np.array(settings, np.float32), room, out)
+    near = rows.copy()
+    ridge_weights(
+        read_only(points), near, reach, manhattan, np.array(settings, np.float32), room, out
+    )

@@ -4,24 +4,62 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Table = NDArray[np.float32]
 
 PICKS = 12
 
 
-def error_products(errors: NDArray[np.float32], lots: NDArray[np.intp]) -> Floats:
+def class_errors(scores: Table, truth: NDArray[np.intp], tilt: Floats) -> Table:
+    """From raw scores[row, class, candidate], return the errors of rough probabilities.
+
+    The link will sharpen the blend, so a candidate that is right but timid is judged sharpened.
+    `tilt` is how much each class matters.
+    """
+    plain = np.maximum(scores, 0) + np.float32(1e-3)
+    leaning = (tilt / tilt.mean()).astype(np.float32)
+
+    def errors_of(odds: Table) -> Table:
+        errors = odds * leaning[:, None]
+        errors /= errors.sum(axis=1, keepdims=True)
+        errors[np.arange(len(truth)), truth] -= 1
+        return errors * np.sqrt(leaning[truth])[:, None, None]
+
+    each = [errors_of(odds) for odds in (plain, plain * np.sqrt(plain), plain * plain)]
+    best = np.argmin([np.einsum("rcj,rcj->j", errors, errors) for errors in each], axis=0)
+    return np.where(best == 0, each[0], np.where(best == 1, each[1], each[2]))
+
+
+def error_products(errors: Table, lots: NDArray[np.intp]) -> Floats:
     """From errors[row, output, candidate], sum each pair of candidates' products in each lot."""
     candidates = errors.shape[2]
     tables = [errors[lots == lot].reshape(-1, candidates) for lot in range(lots.max() + 1)]
     return np.array([table.T @ table for table in tables], np.float64)
 
 
-def choose_shares(products: Floats, picks: int = PICKS) -> Floats:
+def choose_shares(products: Floats, picks: int = PICKS, allowed: NDArray | bool = True) -> Floats:
     """Return shares[problem, candidate] by greedy selection with repeats (Caruana et al. 2004)."""
     problems = np.arange(len(products))
     counts = np.zeros(products.shape[:2])
-    costs = np.diagonal(products, axis1=1, axis2=2).copy()
+    costs = np.where(allowed, np.diagonal(products, axis1=1, axis2=2), np.inf)
     for _ in range(picks):
         best = costs.argmin(axis=1)
         counts[problems, best] += 1
         costs += 2 * products[problems, best]
     return counts / picks
+
+
+def lean_shares(products: Floats, spaces: NDArray[np.intp]) -> Floats:
+    """Choose shares, then again without the spaces that were picked once: each costs a search."""
+    same_space = spaces[:, None] == spaces
+    return choose_shares(products, allowed=choose_shares(products) @ same_space > 1.5 / PICKS)
+
+
+def hedged_shares(products: Floats, staples: NDArray[np.bool_], doubt: float) -> Floats:
+    """Choose shares, and then spread `doubt` of the whole over the staples that are not far behind.
+
+    On few rows, much of a candidate's lead is luck.
+    """
+    losses = np.diagonal(products, axis1=1, axis2=2)
+    close = staples & (losses <= 1.5 * losses.min(axis=1, keepdims=True))
+    shares = (1 - doubt) * choose_shares(products) + doubt * close / staples.sum().clip(1)
+    return shares / shares.sum(axis=1, keepdims=True)

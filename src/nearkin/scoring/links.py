@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from nearkin.errors import InputError
 from nearkin.scoring.scores import CLASS_SCORES
 from nearkin.stored import stored
 
@@ -23,6 +24,11 @@ class ClassLink:
     floor: float
     power: float
     tilt: Floats
+
+    def __post_init__(self) -> None:
+        numbers = np.array([self.floor, self.power, *self.tilt], float)
+        if not (np.isfinite(numbers) & (numbers > 0)).all():
+            raise ValueError("a link's floor, power and tilt must be above 0")
 
     def probabilities(self, scores: Floats) -> Floats:
         """Return each row's probabilities."""
@@ -53,11 +59,17 @@ def calibrate(scores: Floats, truth: NDArray[np.intp], scoring: str) -> ClassLin
     return ClassLink(float(floors[floor]), float(_POWERS[power]), np.ones(classes))
 
 
+def first_tilt(counts: NDArray, scoring: str) -> Floats:
+    """Return about how much `scoring` cares for each row of each class, given their sizes."""
+    strength = {"balanced_accuracy": 1.0, "f1": 0.5, "f1_macro": 0.5}.get(scoring, 0.0)
+    return (counts.max() / counts.clip(1)) ** strength
+
+
 def tilted(
     link: ClassLink, scores: Floats, truth: NDArray[np.intp], counts: NDArray, scoring: str
 ) -> ClassLink:
     """Favour the rarer classes as far as `scoring` rewards it. `counts` are the classes' sizes."""
-    rarity = counts.max() / counts.clip(1)
+    rarity = first_tilt(counts, "balanced_accuracy")
     if scoring == "balanced_accuracy":
         return replace(link, tilt=rarity)
     if not scoring.startswith("f1"):
@@ -79,10 +91,14 @@ class IntervalLink:
     floor: float
     ratios: NDArray[np.float32]
 
+    def __post_init__(self) -> None:
+        if not (self.floor > 0 and self.ratios.ndim == 1 and len(self.ratios)):
+            raise ValueError("an interval needs a floor above 0 and some held-out errors")
+
     def reach(self, spreads: Floats, level: float) -> Floats:
         """Return half the width of each interval that holds a new value with chance `level`."""
         if not 0 < level < 1:
-            raise ValueError(f"level is {level}, but it must lie between 0 and 1, such as 0.9.")
+            raise InputError(f"level is {level}, but it must lie between 0 and 1, such as 0.9.")
         rank = min(math.ceil(level * (len(self.ratios) + 1)), len(self.ratios))
         return float(self.ratios[rank - 1]) * (spreads + self.floor)
 

@@ -13,6 +13,7 @@ _CELLS_AT_ONCE = 1 << 20
 _PROBES, _PROBED_CELLS = 48, 1 << 19
 _AGREEMENT = 0.8
 _FEW_SETS = 30
+_HARMLESS = 0.0005  # So few repeats cannot move a score, and dropping them would copy the table.
 
 
 @stored("auto.twins")
@@ -26,6 +27,11 @@ class Twins:
 
     sets: NDArray[np.intp]
     are_copies: bool
+
+    def __post_init__(self) -> None:
+        sets = self.sets
+        if sets.ndim != 1 or sets.dtype.kind != "i" or ((sets < 0) | (sets >= len(sets))).any():
+            raise ValueError("the twins name rows that are not there")
 
     @property
     def has_twin(self) -> NDArray[np.bool_]:
@@ -71,7 +77,7 @@ def find_twins(cells: Any, answers: NDArray) -> Twins:
     _, firsts, inverse = np.unique(fingerprints(cells), return_index=True, return_inverse=True)
     sets = firsts[inverse]
     repeats = np.flatnonzero(sets != np.arange(len(sets)))
-    if not len(repeats) or len(firsts) < 2:
+    if len(repeats) <= _HARMLESS * len(sets) or len(firsts) < 2:
         return Twins(sets, are_copies=False)
     sizes = np.unique(fingerprints(np.column_stack([sets, answers])), return_counts=True)[1]
     if len(sizes) >= _FEW_SETS and np.gcd.reduce(sizes) > 1:  # The whole table is there twice.
@@ -83,11 +89,11 @@ def find_twins(cells: Any, answers: NDArray) -> Twins:
 
 def _have_near_twins(cells: Any, distinct: NDArray[np.intp], repeated: NDArray[np.intp]) -> bool:
     """Where rows meet by chance, they also miss each other by one coarse value."""
+    if sparse.issparse(cells):
+        return False
     probes = repeated[np.linspace(0, len(repeated) - 1, min(len(repeated), _PROBES)).astype(int)]
     most = max(_PROBED_CELLS // cells.shape[1], 100)
     others, probed = cells[distinct[:: -(-len(distinct) // most)]], cells[probes]
-    if sparse.issparse(cells):
-        others, probed = others.toarray(), probed.toarray()
     others, probed = np.nan_to_num(others, nan=-1e30), np.nan_to_num(probed, nan=-1e30)
     levels = 1 + np.count_nonzero(np.diff(np.sort(others, axis=0), axis=0), axis=0)
     is_coarse = (2 * levels <= len(others)) | (others == np.round(others)).all(axis=0)

@@ -1,0 +1,57 @@
+"""What a fitted model goes by: its columns' shares of the distance, and its blend in words."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from nearkin.estimators.auto_model import Model
+from nearkin.rules.local import LocalFit, Rule
+
+Floats = NDArray[np.float64]
+
+_SAMPLED_CELLS = 1 << 20
+
+
+def sampled_cells(model: Model) -> Any:
+    """Return enough of the stored rows to tell how they spread."""
+    wanted = 2000 if model.columns.is_sparse else max(_SAMPLED_CELLS // model.columns.count, 200)
+    return model.cells[:: -(-len(model.answers) // min(wanted, 2000))]
+
+
+def importances(model: Model) -> Floats:
+    """Return each column's share of the spread of the stored rows, over the blend's spaces."""
+    total, sample = np.zeros(model.columns.count), sampled_cells(model)
+    for member in model.members:
+        columns, points = member.space.by_column(sample)
+        if sparse.issparse(points):
+            variances = np.asarray(points.power(2).mean(axis=0) - np.square(points.mean(axis=0)))[0]
+        else:
+            variances = points.var(axis=0)
+        spreads = np.sqrt(np.bincount(columns, variances.clip(0), len(total)))
+        total += sum(member.shares) * spreads / (spreads.sum() or 1)
+    return total / (total.sum() or 1)
+
+
+def describe(model: Model) -> str:
+    """Say in a few words what the blend is."""
+    phrases = []
+    for member in model.members:
+        rule = member.rules[int(np.argmax(member.shares))]
+        mostly = "mostly " if len(member.rules) > 1 else ""
+        share = f"{sum(member.shares):.0%} " if len(model.members) > 1 else ""
+        space = f"{member.space.description} ({member.space.metric.name})"
+        phrases.append(f"{share}{space}, {mostly}{_rule_words(rule)}")
+    return "; ".join(phrases)
+
+
+def _rule_words(rule: Rule) -> str:
+    if isinstance(rule, LocalFit):
+        return f"a local fit on {rule.k} rows"
+    name = rule.name.replace("_", "-")
+    return (
+        "the nearest row"
+        if rule.k == 1
+        else f"{'an' if name[0] == 'i' else 'a'} {name} vote of {rule.k} rows"
+    )
