@@ -75,7 +75,7 @@ def _adam(
 def learn_weights(
     rows: Table, course: Course, logs: Table, room: tuple[Table, ...]
 ) -> None:
-    """Learn each axis's weight, exp(logs[0, axis]), which costs the penalty times its size."""
+    """Learn each axis's weight, exp(logs[0, axis]), at a cost of penalty times weight."""
     pool, points, by_points, notes, gradient, moments = room
     for turn in range(course.batches.shape[0]):
         _gather(rows, course.facts, course.batches, turn, pool, notes)
@@ -96,7 +96,7 @@ def learn_weights(
 def learn_matrix(
     rows: Table, course: Course, anchor: Table, matrix: Table, room: tuple[Table, ...]
 ) -> None:
-    """Learn `matrix`, which maps a row to matrix @ row and is drawn to `anchor` by the penalty."""
+    """Learn `matrix`, which maps a row to matrix @ row. The penalty draws it to `anchor`."""
     pool, points, by_points, notes, gradient, moments, batch = room
     batches = course.batches
     for turn in range(batches.shape[0]):
