@@ -4,8 +4,10 @@ Each module in `commands` holds one command of its own name. They are all import
 help, so they import their jobs only when they run.
 """
 
+import atexit
 import gc
 import io
+import os
 import pkgutil
 import signal
 import sys
@@ -26,11 +28,9 @@ _FIRST = ("fit", "predict", "evaluate", "explain", "inspect")
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. With no `arguments`, act as the process."""
     if arguments is None:
-        _set_up_process()
-        arguments = sys.argv[1:]
-    app = build_app()
+        return _as_process()
     return failures.status_of(
-        lambda: app([*arguments] or ["--help"], prog_name="nearkin", standalone_mode=False)
+        lambda: build_app()([*arguments] or ["--help"], prog_name="nearkin", standalone_mode=False)
     )
 
 
@@ -75,11 +75,15 @@ def _before(
     pass
 
 
-def _set_up_process() -> None:
+def _as_process() -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # The locale may not know Chinese.
     # Unwinding, unlike dying on the spot, removes half-written files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Imports make a million long-lived objects, and the collector would walk them again and again.
-    gc.set_threshold(200_000, 50, 100)
+    status = main(sys.argv[1:])
+    if status == failures.INTERRUPTED:
+        atexit._run_exitfuncs()
+        os._exit(status)  # Python would wait for worker threads, which may be deep in a kernel.
+    gc.freeze()  # A last collection would only hold up the prompt.
+    return status

@@ -1,13 +1,14 @@
 """Text for the terminal. All of it passes through `safe`, so users' text cannot steer one."""
 
 import dataclasses
+import gc
 import json
 import math
 import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, TextIO
 
 import typer
@@ -75,17 +76,35 @@ def print_json(value: object) -> None:
 
 @contextmanager
 def progress(*, shown: bool = True) -> Iterator[Progress]:
-    """Surround a job. Yield what draws its progress, which only a terminal gets."""
-    from nearkin.kernels.compiling import when_compiling
-
-    with when_compiling(lambda: tell("Note", _COMPILING)):
+    """Surround a job and its import. Yield what draws its progress, which only a terminal gets."""
+    with ExitStack() as whole, ExitStack() as starting:
+        starting.enter_context(_collector_paused())
+        draw: Progress = silent
         if shown and sys.stderr.isatty():
             from nearkin.cli.progress_bar import progress_bar
 
-            with progress_bar() as draw:
-                yield lambda stage, done: draw(safe(stage), done)
-        else:
-            yield silent
+            draw = whole.enter_context(progress_bar())
+        draw("Starting", None)
+        from nearkin.kernels.compiling import when_compiling
+
+        whole.enter_context(when_compiling(lambda: tell("Note", _COMPILING)))
+
+        def report(stage: str, done: float | None) -> None:
+            starting.close()
+            draw(safe(stage), done)
+
+        yield report
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Imports make a great many long-lived objects, which it would walk again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _styled(text: str, stream: TextIO, **style: Any) -> str:

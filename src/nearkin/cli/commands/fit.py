@@ -55,7 +55,6 @@ def fit(
     """Learn from labelled rows, say how good the model is, and save it."""
     request = FitRequest(data, output, report, columns, reading, tuning, protocol, extras)
     with terminal.progress() as progress:
-        progress("Starting", None)
         from nearkin.jobs.fit import fit as job
 
         result = job(request, progress)
