@@ -41,6 +41,15 @@ class Stage:
         if self.rows.shape != self.model.answers.shape:
             raise ValueError("a stage's row numbers do not match its rows")
 
+    @property
+    def classes(self) -> Codes:
+        """The places of its classes among the chain's."""
+        return np.asarray(self.model.classes)
+
+    def widened(self, shares: Floats, classes: int) -> Floats:
+        """Spread a value for each of its classes over all of the chain's."""
+        return shares @ np.eye(classes)[self.classes]
+
 
 @stored("two_stage.chain")
 @dataclass(frozen=True)
@@ -60,10 +69,10 @@ class Chain:
 
     def __post_init__(self) -> None:
         stages = [stage for stage in (self.first, self.second) if stage]
-        places = [self.answers, [self.normal, self.lesion], *(s.model.classes for s in stages)]
-        bounded = [(np.concatenate(places), len(self.classes))]
-        bounded += [(stage.rows, len(self.answers)) for stage in stages]
-        if not all(values.min() >= 0 and values.max() < size for values, size in bounded):
+        places = np.concatenate([self.answers, *(stage.classes for stage in stages)])
+        rows = np.concatenate([stage.rows for stage in stages])
+        known = np.isin([*places, self.normal, self.lesion], range(len(self.classes))).all()
+        if not known or not np.isin(rows, range(len(self.answers))).all():
             raise ValueError("a stage refers to a class or a row that is not there")
 
 
@@ -84,7 +93,7 @@ class Consultation:
         screen = estimator_of(chain.first, self._n_jobs)
         first = screen.predict_details(self._frame.to_native())
         assert first.probabilities is not None
-        normal = first.probabilities[:, screen.classes_.tolist().index(chain.normal)]
+        normal = first.probabilities[:, chain.first.classes.tolist().index(chain.normal)]
         # No case is cleared on an even vote, or with nothing to go by.
         normal = np.where(~self.judged | (abs(normal - 0.5) < _NUDGE), 0.5 - _NUDGE, normal)
         chances = np.zeros((len(normal), len(chain.classes)))
@@ -107,27 +116,23 @@ class Consultation:
         for stage, rows in (chain.first, ~by_second), (chain.second, by_second):
             if stage and len(places := np.flatnonzero(rows)):
                 told = estimator_of(stage, self._n_jobs).explain(self._frame[places].to_native())
-                for place, why in zip(places, told, strict=True):
+                for place, why in zip(places.tolist(), told, strict=True):
                     found[place] = self._retold(why, stage, place, chances[place])
         return [found[place] for place in range(len(chances))]
 
     def _retold(self, why: Explanation, stage: Stage, place: int, chances: Floats) -> Explanation:
         """Put a stage's explanation in the chain's classes and row numbers."""
         chain, labels = self._chain, self._chain.classes.tolist()
-        best, own = int(chances.argmax()), stage.model.classes
-
-        def widened(values: Floats) -> Floats:
-            return np.bincount(own, values, len(labels))  # type: ignore[arg-type]
-
+        best, count = int(chances.argmax()), len(labels)
         rows = stage.rows[why.rows]
         return replace(
             why,
             prediction=labels[best],
             confidence=float(chances[best]),
-            scores=widened(why.scores),
+            scores=stage.widened(why.scores, count),
             rows=rows,
             answers=chain.classes[why.answers],
-            ties=tuple(replace(tie, answer=widened(tie.answer)) for tie in why.ties),
+            ties=tuple(replace(tie, answer=stage.widened(tie.answer, count)) for tie in why.ties),
             neighbors=tuple(
                 replace(each, row=int(row), answer=labels[chain.answers[row]])
                 for each, row in zip(why.neighbors, rows, strict=False)
@@ -143,7 +148,7 @@ class Consultation:
             screened = "With no texture to go by, stage 1 cannot call it normal"
         if stage is chain.second:
             return f"{screened}, and stage 2 gives this type {why.confidence:.0%} from these rows."
-        share = np.bincount(stage.model.classes, why.scores)[chain.lesion]
+        share = stage.widened(why.scores, len(chances))[chain.lesion]
         unmasked = chain.second and chances.argmax() == chain.lesion
         return (
             f"{screened}: lesions have {share:.0%} of the weight of these rows, "

@@ -74,7 +74,11 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
         assert training.classes is not None
         classes, normal, unknown = self._classes(training.classes)
         answers = training.answers.astype(np.intp)
-        parts = {"groups": training.groups, "times": training.times, "ids": training.ids}
+        parts: dict[str, Any] = {
+            "groups": training.groups,
+            "times": training.times,
+            "ids": training.ids,
+        }
 
         def stage(number: int, rows: NDArray[np.bool_], answers: NDArray[np.intp]) -> Stage:
             kept = np.flatnonzero(rows)

@@ -53,6 +53,7 @@ def measure(
     progress: Progress = silent,
 ) -> Measured:
     """Write the manifest's rows with their texture and shape, to standard output by default."""
+    progress("Reading", None)
     manifest = read_manifest(path, reading, image=how.image, region=how.region, lesion=how.lesion)
     named = (file for case in manifest.cases for file in (case.image, case.region, case.lesion))
     check_outputs([output], [path, *named])
@@ -121,6 +122,6 @@ def _warnings(rows: list[_Row], features: pl.DataFrame) -> list[str]:
         if len({rows[place].in_millimetres for place in shaped}) > 1:
             warnings.append(
                 "Only some images state their pixel spacing, so 'shape_area' and "
-                "'shape_perimeter' mix millimetres and pixels. Leave them out of a fit with --ignore."
+                "'shape_perimeter' mix millimetres and pixels. Give `fit` both to --ignore."
             )
     return warnings

@@ -102,12 +102,12 @@ def _checked_by_stage(dataset: Dataset, normal: str, kept: set[str]) -> Dataset:
     leaks = [
         replace(leak, empty_for=types if 1 in leak.empty_for else (healthy,)) for leak in leaks
     ]
-    if bare := np.count_nonzero(~textured):
+    if bare := int(np.sum(~textured)):
         warnings.append(f"Stage 1 does not learn from {counted(bare, 'row')} with no texture.")
     if lesion and len(types) > 1:
         masked = measured(frame, lesion)
         leaks += _leaks(dataset, sick & masked, [*lesion, *region], dataset.answers)
-        if bare := np.count_nonzero(sick & ~masked):
+        if bare := int(np.sum(sick & ~masked)):
             warnings.append(f"Stage 2 does not learn from {counted(bare, 'lesion')} with no mask.")
     # Where every column of a mask tells the answer, the task is easy.
     named = {leak.column: leak for leak in leaks}

@@ -27,7 +27,7 @@ def shape(mask: ArrayLike, spacing: tuple[float, float] | None = None) -> dict[s
     part = _largest_component(inside[bounds(inside)])
     area, step = part.sum() * down * across, min(down, across)
     [region] = measure.regionprops(_with_square_pixels(part, down / step, across / step))
-    perimeter, major = region.perimeter_crofton * step, region.axis_major_length
+    perimeter, major = _crofton(part, down, across), region.axis_major_length
     found = [
         area,
         perimeter,
@@ -49,8 +49,23 @@ def _largest_component(inside: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return largest[bounds(largest)][:, :, 0]
 
 
+def _crofton(part: NDArray[np.bool_], down: float, across: float) -> float:
+    """The perimeter, from how often lines in four directions cross the outline.
+
+    scikit-image has it only for square pixels. Each direction stands for the angles nearest to it.
+    """
+    padded, slant = np.pad(part, 1), np.arctan2(down, across)
+    angles = {(0, 1): slant, (1, 0): np.pi / 2 - slant, (1, 1): np.pi / 4, (1, -1): np.pi / 4}
+    total = 0.0
+    for (rows, columns), angle in angles.items():
+        crossings = np.count_nonzero(padded != np.roll(padded, (rows, columns), (0, 1)))
+        between_lines = down * across / np.hypot(rows * down, columns * across)
+        total += angle * between_lines * crossings / 2
+    return total
+
+
 def _with_square_pixels(part: NDArray[np.bool_], *stretch: float) -> NDArray[np.uint8]:
-    """Perimeters and Hu moments are defined on a square grid."""
+    """Hu moments are defined on a square grid."""
     if np.allclose(stretch, 1, rtol=1e-3):
         return part.astype(np.uint8)
     smooth = ndimage.zoom(

@@ -42,7 +42,7 @@ def texture(
     pixels = as_stack(image)
     inside = np.ones(pixels.shape, bool) if mask is None else as_stack(mask) > 0
     if inside.shape != pixels.shape:
-        raise InputError(f"The mask has shape {np.shape(mask)}, but the image {np.shape(image)}.")
+        raise InputError(f"The mask has shape {inside.shape}, but the image {pixels.shape}.")
     if window is not None and not -np.inf < window[0] < window[1] < np.inf:
         raise InputError(f"The window is {window}. Give its low end, then a higher one.")
     box = bounds(inside)

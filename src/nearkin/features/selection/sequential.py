@@ -1,0 +1,83 @@
+"""Choosing columns one at a time, by leave-one-out error."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from nearkin.features.selection.judging import Floats, Judge, JudgedSearch, check_count
+from nearkin.metrics import Metric
+
+
+class _Sequential(SelectorMixin, JudgedSearch):
+    def __init__(
+        self,
+        n_features: int | None = None,
+        *,
+        n_neighbors: int = 5,
+        metric: str | Metric = "euclidean",
+        task: str | None = None,
+        max_rows: int = 3000,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(
+            n_neighbors,
+            metric=metric,
+            task=task,
+            max_rows=max_rows,
+            n_jobs=n_jobs,
+            random_state=random_state,
+        )
+        self.n_features = n_features
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Choose among the columns, which should be scaled alike."""
+        if self.n_features is not None:
+            check_count("n_features", self.n_features, 1)
+        judge = self._judge(X, y)
+        weights = self._chosen(judge)
+        self.support_, self.error_ = weights > 0, judge.error(weights)
+        return self
+
+    def _chosen(self, judge: Judge) -> Floats:
+        raise NotImplementedError
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return self.support_
+
+
+class ForwardSelection(_Sequential):
+    """Add the best next column while the error falls, or until there are `n_features`."""
+
+    def _chosen(self, judge: Judge) -> Floats:
+        weights, error = np.zeros(self.n_features_in_), np.inf
+        for _ in range(min(self.n_features or len(weights), len(weights))):
+            column, next_error = _best_change(judge, weights, 1)
+            if self.n_features is None and next_error >= error:
+                break
+            weights[column], error = 1, next_error
+        return weights
+
+
+class BackwardSelection(_Sequential):
+    """Drop the least useful column while the error does not rise, or down to `n_features`."""
+
+    def _chosen(self, judge: Judge) -> Floats:
+        weights = np.ones(self.n_features_in_)
+        for _ in range(len(weights) - (self.n_features or 1)):
+            column, next_error = _best_change(judge, weights, 0)
+            if self.n_features is None and next_error > judge.error(weights):
+                break
+            weights[column] = 0
+        return weights
+
+
+def _best_change(judge: Judge, weights: Floats, weight: float) -> tuple[int, float]:
+    """Return the first column whose change to `weight` gives the least error, and that error."""
+    columns = np.flatnonzero(weights != weight)
+    errors = judge.errors_with(weights, [(column, weight) for column in columns])
+    return int(columns[errors.argmin()]), float(errors.min())
