@@ -124,5 +124,6 @@ def test_a_file_that_is_no_usable_model_is_refused(nearkin, iris):
     save(NearestNeighbors().fit(np.eye(3)), "search")
     assert "damaged" in nearkin("predict", "cut.nearkin", "iris.csv", status=2).error
     assert "damaged" in nearkin("inspect", "cut.nearkin", status=2).error
+    assert "model first" in nearkin("predict", "iris.csv", "m", status=2).error
     assert "does not predict" in nearkin("predict", "search", "iris.csv", status=2).error
     assert "is an input" in nearkin("predict", "m", "ids.csv", "-o", "m", status=2).error

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from nearkin.cli.command import Group
+from nearkin.errors import InputError
 from nearkin.files.options import ReadOptions
 from nearkin.jobs import requests
 
@@ -95,6 +96,8 @@ def _columns(
     group: GroupColumn = None,
     time: TimeColumn = None,
 ) -> requests.Columns:
+    if "" in (target, group, time):  # As an unset shell variable gives.
+        raise InputError("A column's name is empty. Give a name, or a position from 1.")
     return requests.Columns(target, task, tuple(ignore or ()), tuple(keep or ()), group, time)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from nearkin.files.wording import counted, listed, quoted
 from nearkin.jobs.dataset import Dataset
-from nearkin.jobs.outputs import check_outputs, free_model_path
+from nearkin.jobs.outputs import check_name, check_outputs, free_model_path
 from nearkin.jobs.progress import Progress, silent
 from nearkin.jobs.requests import FitRequest
 from nearkin.jobs.saved import Record, Saved
@@ -98,6 +98,8 @@ def fit(request: FitRequest, progress: Progress = silent, way: Way | None = None
     output = request.output or free_model_path(request.data)
     inputs = [request.data, request.reading.labels, file_named(request.protocol.split)]
     check_outputs([output, request.report], inputs)
+    check_name(output, "model")
+    check_name(request.report, "page")
     way = way or way_for(request)
     dataset = way.read(request, progress)
     check_scoring(request.tuning.scoring, dataset.task)

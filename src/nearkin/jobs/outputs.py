@@ -8,6 +8,23 @@ from pathlib import Path
 from nearkin.errors import InputError
 from nearkin.files.atomic import atomic_path
 
+_ENDINGS = {
+    "model": {".nearkin"},
+    "page": {".html", ".htm"},
+    "table": {".csv", ".tsv", ".gz", ".xlsx", ".xls", ".parquet", ".arff", ".npy"},
+}
+
+
+def kind_by_name(path: Path) -> str | None:
+    """Return "model", "page" or "table", if the name's ending says which."""
+    return next((kind for kind, ends in _ENDINGS.items() if path.suffix.lower() in ends), None)
+
+
+def check_name(path: Path | None, kind: str) -> None:
+    """Refuse to write one kind of file under another's name: it may be the user's data."""
+    if path is not None and (named := kind_by_name(path)) not in (None, kind):
+        raise InputError(f"{path} is named like a {named}, but a {kind} would be written there.")
+
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse outputs that would replace an input or each other, or that cannot be written."""

@@ -12,7 +12,7 @@ from nearkin.files.options import ReadOptions
 from nearkin.files.wording import counted
 from nearkin.files.writers import table_writer
 from nearkin.jobs.answers import DIGITS, Answers, ask, decided, positive_class
-from nearkin.jobs.outputs import check_outputs
+from nearkin.jobs.outputs import check_name, check_outputs
 from nearkin.jobs.progress import Progress, collected_warnings, silent
 from nearkin.jobs.requests import Decision
 from nearkin.jobs.saved import open_model
@@ -46,6 +46,7 @@ class Prediction:
 def predict(request: PredictRequest, progress: Progress = silent) -> Prediction:
     """Answer a file of any size, a batch at a time."""
     check_outputs([request.output], [request.model, request.data, request.reading.labels])
+    check_name(request.output, "table")
     progress("Opening the model", None)
     saved = open_model(request.model)
     positive = positive_class(request.decision, saved.labels)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from nearkin.errors import InputError
 from nearkin.files.options import ReadOptions
 from nearkin.jobs.intake import Intake, RowStream, intake_of, label_text
+from nearkin.jobs.outputs import kind_by_name
 from nearkin.model_file import load_with_attachment, save
 from nearkin.stored import stored
 from nearkin.studies.intervals import Score
@@ -78,7 +79,14 @@ class Saved:
 
 def open_model(path: Path) -> Saved:
     """Open a model that was saved by a command, or from Python."""
-    model, record = load_with_attachment(path)
+    try:
+        model, record = load_with_attachment(path)
+    except InputError:
+        if kind_by_name(path) == "table":
+            raise InputError(
+                f"{path} is not a model. Give the model first, then the data."
+            ) from None
+        raise
     if not hasattr(model, "predict") or np.ndim(getattr(model, "classes_", [0])[0]):
         raise InputError(
             f"{path} holds a {type(model).__name__} that does not predict one answer for each "

@@ -47,7 +47,7 @@ def run_trial(template: Any, dataset: Dataset, request: FitRequest, progress: Pr
     own = protocol.split is None and hasattr(type(template), "held_out_")
     splits = None if own else plan(dataset, protocol.split, protocol.seed, request.reading)
     if splits is not None:
-        _check_refits(template, splits)
+        _check_plan(template, splits)
     with collected_warnings() as warned:
         progress("Fitting", None)
         model = fitted(template, dataset, partial(progress, "Fitting"))
@@ -102,7 +102,7 @@ def _split_judged(
         tested, parts = [], []
         for fold in splits.folds:
             told(len(parts) / len(splits.folds))
-            learned = fitted(model, _checked(dataset.take(fold.train)))
+            learned = fitted(model, dataset.take(fold.train))
             tested.append(fold.test)
             parts.append(ask(learned, dataset.X[fold.test], dataset.labels))
     rows, answers = np.concatenate(tested), joined(parts)
@@ -120,22 +120,19 @@ def _leaves_out_itself(model: Any) -> bool:
     return getattr(model, "leaves_out_fairly", False)
 
 
-def _check_refits(template: Any, splits: Plan) -> None:
+def _check_plan(template: Any, splits: Plan) -> None:
     quick = splits.leave_one_out and _leaves_out_itself(template)
     if len(splits.folds) > _MOST_REFITS and not quick:
         raise InputError(
             f"That --split would fit this model {len(splits.folds):,} times, and the limit is "
             f"{_MOST_REFITS:,}. Use folds:10, or --plain, which needs one search for leave-one-out."
         )
-
-
-def _checked(training: Dataset) -> Dataset:
-    if training.labels and np.ptp(training.answers) == 0:
+    dataset, train = splits.dataset, splits.folds[0].train
+    if dataset.labels and len(splits.folds) == 1 and np.ptp(dataset.answers[train]) == 0:
         raise InputError(
-            f"That split leaves only {quoted(training.y[0])} to learn from. "
+            f"That split leaves only {quoted(dataset.y[train[0]])} to learn from. "
             "Add rows of the other classes, or choose another --split."
         )
-    return training
 
 
 def _dense(units: Codes) -> Codes:
