@@ -1,10 +1,9 @@
-import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from nearkin.cli import main
 from nearkin.servers import generate_network
 
 TIMES = generate_network(40)
@@ -12,39 +11,32 @@ NAMES = [f"<b>site {number}" for number in range(1, 41)]
 
 
 @pytest.fixture
-def servers(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def servers(nearkin):
     np.savetxt("times.tsv.gz", TIMES, delimiter="\t")
     pd.DataFrame(TIMES, NAMES, NAMES).to_csv("<i>named.csv")
     np.save("small.npy", TIMES[:9, :9])
-
-    def run(*arguments):
-        status = main(["servers", *arguments])
-        return status, *capsys.readouterr()
-
-    return run
+    return partial(nearkin, "servers")
 
 
 def test_a_clients_servers_count_from_one_and_come_nearest_first(servers):
-    found = json.loads(servers("times.tsv.gz", "-k", "3", "--client", "7", "--json")[1])
+    found = servers("times.tsv.gz", "-k", "3", "--client", "7", "--json").json
     assert found["servers"] == (TIMES[:, 6].argsort()[1:4] + 1).tolist()
     assert found["latencies"] == pytest.approx(np.sort(TIMES[:, 6])[1:4], rel=1e-5)
     assert 3 <= found["probes"] < 39
 
 
 def test_a_client_may_be_named_and_a_short_answer_is_told(servers):
-    status, out, err = servers("<i>named.csv", "-k", "50", "--client", NAMES[6])
-    assert status == 0
-    assert NAMES[TIMES[:, 6].argsort()[1]] in out.splitlines()[1]
-    assert "only 39 servers answered" in err
+    run = servers("<i>named.csv", "-k", "50", "--client", NAMES[6])
+    assert NAMES[TIMES[:, 6].argsort()[1]] in run.out.splitlines()[1]
+    assert "only 39 servers answered" in run.err
 
 
 def test_the_comparison_is_the_same_in_text_json_and_page(servers, tmp_path):
     arguments = ("times.tsv.gz", "<i>named.csv", "-k", "4", "--beta", "0.5", "--fail", "0.2")
-    found = json.loads(servers(*arguments, "--json", "--report", "page.html")[1])
+    found = servers(*arguments, "--json", "--report", "page.html").json
     assert [found[key] for key in ("k", "servers", "failed", "slices")] == [4, 36, 7, 2]
     assert found["methods"][0]["stability_across_slices"] == 1
-    text, page = servers(*arguments)[1], (tmp_path / "page.html").read_text()
+    text, page = servers(*arguments).out, (tmp_path / "page.html").read_text()
     for method in found["methods"]:
         for shown in (method["name"], f"{method['recall']:.1%}", f"{method['probes']:.1f}"):
             assert shown in text
@@ -65,6 +57,4 @@ def test_the_comparison_is_the_same_in_text_json_and_page(servers, tmp_path):
     ],
 )
 def test_a_mistake_exits_2_with_its_cause(servers, arguments, message):
-    status, out, err = servers("times.tsv.gz", *arguments)
-    assert (status, out) == (2, "")
-    assert message in err
+    assert message in servers("times.tsv.gz", *arguments, status=2).error

@@ -71,17 +71,20 @@ def servers(
     as_json: options.Json = False,
 ) -> None:
     """Find the K servers nearest to a client, without probing them all."""
-    from nearkin.jobs.servers import ServersRequest, client_servers, compare_servers
+    with terminal.progress() as progress:
+        from nearkin.jobs import servers as job
 
-    request = ServersRequest(tuple(matrices), unit=unit, reading=reading, report=report, **settings)
-    if client is None:
-        with terminal.progress() as progress:
-            compared = compare_servers(request, progress)
-        _print_comparison(compared, report, as_json)
+        paths = tuple(matrices)
+        request = job.ServersRequest(paths, unit=unit, reading=reading, report=report, **settings)
+        result = (
+            job.compare_servers(request, progress)
+            if client is None
+            else job.client_servers(request, client, progress)
+        )
+    if isinstance(result, job.Compared):
+        _print_comparison(result, report, as_json)
     else:
-        with terminal.progress() as progress:
-            found = client_servers(request, client, progress)
-        _print_client(found, as_json)
+        _print_client(result, as_json)
 
 
 def _print_comparison(result: "Compared", report: Path | None, as_json: bool) -> None:
