@@ -1,85 +1,106 @@
 """Time exact search beside its peers: building plus querying, warm, the best of several runs."""
 
+import machine  # isort: split
+
 import argparse
 import math
-import platform
-import re
 import statistics
 import sys
 import time
 from functools import partial
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from peers import Setting, estimator, settings
+from peers import Question, Setting, estimator, settings
+from scipy.sparse import issparse
 from scipy.spatial.distance import cdist
-from threadpoolctl import threadpool_info
-from workloads import AWKWARD, HEADLINE, Workload
+from sklearn.metrics.pairwise import cosine_distances, haversine_distances
+from workloads import GROUPS, Workload
 
 from nearkin import NearestNeighbors
-from nearkin.kernels.tiles import PATH
-from nearkin.threads import thread_count
 
 LIBRARIES = ("scikit-learn", "intelex", "faiss", "cKDTree", "pykdtree")
-PACKAGES = ("numba", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "scipy", "pykdtree")
-CHECKED = 40  # Queries whose answers are compared with a naive search.
-HOPELESS = 3  # A setting projected to take this many times the fastest peer's time is not run whole.
+OURS = Setting("nearkin", "", partial(estimator, NearestNeighbors))
+CHECKED = 25  # Queries whose answers are compared with a naive search.
+HOPELESS = 2  # A setting projected to take this many times the fastest peer's is not run whole.
 
 
 class Timing(NamedTuple):
     seconds: float
     whole: bool = True
-    right: float = 1.0  # The share of checked neighbours that are at the true distance.
+    right: bool = True
 
     def __str__(self) -> str:
-        return f"{'' if self.whole else '~'}{self.seconds * 1e3:,.{int(self.seconds < 0.1)}f}"
+        milliseconds = f"{self.seconds * 1e3:,.{int(self.seconds < 0.1)}f}"
+        return f"{'' if self.whole else '~'}{milliseconds}{'' if self.right else '*'}"
+
+
+def true_distances(queries: Any, rows: Any, metric: str, parameters: dict[str, Any]) -> Any:
+    if issparse(rows):
+        return cosine_distances(queries, rows)
+    if metric == "inner_product":
+        return -queries.astype(np.float64) @ rows.T
+    if metric == "haversine":
+        return haversine_distances(queries, rows)
+    return cdist(queries, rows, {"manhattan": "cityblock"}.get(metric, metric), **parameters)
 
 
 class Job:
-    """One workload's data, and its true distances for a few queries."""
+    """One workload's data, and the true distances for a few of its queries."""
 
     def __init__(self, workload: Workload, data: Path) -> None:
         self.rows, self.queries = workload.load(data)
-        self.k, self.checked = workload.k, np.s_[:: len(self.queries) // CHECKED]
-        metric = {"manhattan": "cityblock"}.get(workload.metric, workload.metric)
-        self.table = cdist(self.queries[self.checked], self.rows, metric)
-        self.truth = np.sort(np.partition(self.table, self.k)[:, : self.k])
+        self.count, parameters = self.queries.shape[0], {}
+        if workload.metric == "mahalanobis":
+            parameters["VI"] = np.linalg.inv(np.cov(self.rows.T))
+        elif workload.metric == "seuclidean":
+            parameters["V"] = np.arange(1.0, 1 + self.rows.shape[1])
+        self.checked = np.s_[:: self.count // CHECKED]
+        some = self.queries[self.checked]
+        self.table = true_distances(some, self.rows, workload.metric, parameters)
+        self.truth = np.sort(self.table)
+        # Just past a distance that occurs, so that rounding decides no row.
+        radius = np.median(self.truth[:, workload.k]) * 1.000001 if workload.by_radius else None
+        self.question = Question(workload.metric, workload.k, radius, parameters)
 
-    def share_right(self, found: NDArray[Any]) -> float:
-        found = found.reshape(len(self.queries), self.k)[self.checked].astype(np.intp)
-        return np.isclose(np.take_along_axis(self.table, found, 1), self.truth, 1e-12, 0).mean()
+    def is_right(self, found: Any) -> bool:
+        radius = self.question.radius
+        for rows, table, truth in zip(found[self.checked], self.table, self.truth, strict=True):
+            wanted = truth[: self.question.k] if radius is None else truth[truth <= radius]
+            got = np.sort(table[np.atleast_1d(rows).astype(np.intp)])
+            if got.shape != wanted.shape or not np.allclose(got, wanted, 1e-11, 1e-14):
+                return False
+        return True
 
     def time(self, setting: Setting, runs: int) -> Timing:
         times: list[float] = []
+        time.sleep(0.2)  # The last library's idle threads stop spinning.
         while len(times) < runs or sum(times) < 0.1 * runs:
-            time.sleep(0.02 if times else 0.2)  # The last library's idle threads stop spinning.
             start = time.perf_counter()
-            found = setting.build(self.rows)(self.queries, self.k)
+            found = setting.build(self.question, self.rows)(self.queries)
             times.append(time.perf_counter() - start)
-        return Timing(min(times), right=self.share_right(found))
+        return Timing(min(times), right=self.is_right(found))
 
     def project(self, setting: Setting) -> Timing:
         """Warm a setting up, and scale its time from as many queries as take a moment."""
-        setting.build(self.rows[:2000])(self.queries[:50], self.k)
+        setting.build(self.question, self.rows[:2000])(self.queries[:50])
         start = time.perf_counter()
-        search, count = setting.build(self.rows), 25
+        search, count = setting.build(self.question, self.rows), 32
         building = time.perf_counter() - start
         while True:
             start = time.perf_counter()
-            search(self.queries[:count], self.k)
+            search(self.queries[:count])
             spent = time.perf_counter() - start
-            if count >= len(self.queries) or spent > (0.15 if count >= 400 else 0.6):
-                return Timing(building + spent * max(1, len(self.queries) / count), whole=False)
+            if count >= self.count or spent > (0.06 if count > 500 else 0.3):
+                return Timing(building + spent * max(1, self.count / count), whole=False)
             count *= 4
 
 
-def compare(workload: Workload, data: Path, runs: int) -> tuple[str, float]:
-    """Return the workload's row of the table, and our speed over the fastest peer's."""
-    job, threads = Job(workload, data), thread_count()
-    peers = settings(workload.metric, job.rows.shape[1], threads)
+def compare(workload: Workload, data: Path, runs: int) -> float:
+    """Print the workload's row of the table, and return our speed over the fastest peer's."""
+    job = Job(workload, data)
+    peers = settings(job.question, job.rows)
     best: dict[str, Timing] = {}
     fastest = math.inf
     for timing, setting in sorted(((job.project(s), s) for s in peers), key=lambda pair: pair[0]):
@@ -87,51 +108,43 @@ def compare(workload: Workload, data: Path, runs: int) -> tuple[str, float]:
             timing = job.time(setting, runs)
             fastest = min(fastest, timing.seconds)
         best[setting.library] = min(timing, best.get(setting.library, timing))
-        print(f"{workload.name}: {setting.library} {setting.name} {timing} ms", file=sys.stderr)
-    own = Setting("nearkin", "", partial(estimator, NearestNeighbors, metric=workload.metric))
-    own.build(job.rows)(job.queries, job.k)
-    ours = job.time(own, runs)
-    if ours.right < 1:
+    OURS.build(job.question, job.rows)(job.queries)
+    ours = job.time(OURS, runs)
+    if not ours.right:
         raise SystemExit(f"{workload.name}: nearkin's neighbours are not the true ones.")
-    times = [f"{best[n]}{'*' * (best[n].right < 1)}" if n in best else "" for n in LIBRARIES]
-    size = "{:,} x {}".format(*job.rows.shape), f"{len(job.queries):,}"
-    cells = workload.name, *size, str(ours), *times, f"**{fastest / ours.seconds:.1f}**"
-    return f"| {' | '.join(cells)} |", fastest / ours.seconds
+    size = "{:,} x {:,}".format(*job.rows.shape), f"{job.count:,}"
+    times = (str(best.get(library, "")) for library in LIBRARIES)
+    print_row(workload.name, *size, str(ours), *times, f"**{fastest / ours.seconds:.1f}**")
+    return fastest / ours.seconds
 
 
-def describe_machine() -> str:
-    info = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
-    names = re.findall(r"(?m)^(?:model name|cpu family|model)\s*: (.*)", info)[:3]
-    cpu = "{2}, family {0}, model {1}".format(*names) if len(names) == 3 else platform.processor()
-    versions = {each.name.replace("_", "-"): each.version for each in distributions()}
-    packages = ", ".join(f"{name} {versions.get(name, 'absent')}" for name in PACKAGES)
-    kernels = sorted({pool["architecture"] for pool in threadpool_info() if "architecture" in pool})
-    return f"{cpu} ({PATH.name}), {thread_count()} threads; {packages}; OpenBLAS kernels {kernels}."
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="workloads to run (default: all)")
+    parser.add_argument("names", nargs="*", help=f"workloads, or groups: {', '.join(GROUPS)}")
     parser.add_argument("--data", type=Path, default=Path("data"), help="folder of real data")
     parser.add_argument("--runs", type=int, default=3, help="least number of timed runs")
     options = parser.parse_args()
-    if unknown := set(options.names) - {each.name for each in HEADLINE + AWKWARD}:
+    names = set(options.names or GROUPS)
+    if unknown := names - {*GROUPS, *(each.name for group in GROUPS.values() for each in group)}:
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
-    heads = "Workload", "Rows", "Queries", "nearkin", *LIBRARIES, "Ratio"
-    for group in HEADLINE, AWKWARD:
-        lines, ratios = [f"| {' | '.join(heads)} |", "|---" + "|--:" * (len(heads) - 1) + "|"], []
-        for workload in (each for each in group if each.name in (options.names or [each.name])):
+    for title, group in GROUPS.items():
+        chosen, ratios = [each for each in group if names & {title, each.name}], []
+        if chosen:
+            print_row(title.capitalize(), "Rows", "Queries", "nearkin", *LIBRARIES, "Ratio")
+            print("|---" + "|--:" * (len(LIBRARIES) + 4) + "|")
+        for workload in chosen:
             try:
-                line, ratio = compare(workload, options.data, options.runs)
+                ratios.append(compare(workload, options.data, options.runs))
             except FileNotFoundError as error:
                 print(f"{workload.name} is skipped: {error.filename} is missing.", file=sys.stderr)
-            else:
-                lines.append(line)
-                ratios.append(ratio)
         if ratios:
-            print(*lines, f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}\n", sep="\n")
+            print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}\n")
     print("Times are in ms. ~ is scaled from some of the queries; * gave some wrong neighbours.")
-    print(describe_machine())
+    print(machine.describe())
 
 
 if __name__ == "__main__":

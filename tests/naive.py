@@ -9,6 +9,8 @@ def distance_table(rows, queries, metric="euclidean", p=2.0):
     if metric == "cosine":
         lengths = np.sqrt(np.outer((queries**2).sum(1), (rows**2).sum(1)))
         return np.clip(1 - (queries @ rows.T) / np.where(lengths > 0, lengths, np.inf), 0, 2)
+    if metric == "inner_product":
+        return -queries @ rows.T
     if metric == "minkowski":
         return (np.abs(queries[:, None] - rows) ** p).sum(axis=2) ** (1 / p)
     return cdist(queries, rows, {"manhattan": "cityblock"}.get(metric, metric))

@@ -21,6 +21,7 @@ KINDS = {
     "cosine": distances.COSINE,
     "haversine": distances.HAVERSINE,
     "nan_euclidean": distances.NAN_EUCLIDEAN,
+    "inner_product": distances.INNER_PRODUCT,
 }
 _MINKOWSKI_NAMES = {1.0: "manhattan", 2.0: "euclidean", np.inf: "chebyshev"}
 
@@ -64,6 +65,7 @@ class Metric:
         return rows
 
 
+@stored("foreign_metric")
 @dataclass(frozen=True)
 class ForeignMetric:
     """A distance that scikit-learn measures: a name, a callable, or "precomputed"."""

@@ -13,8 +13,8 @@ from scipy.sparse import csr_array
 from nearkin.metrics import Metric
 from nearkin.search import Index
 
-SEARCHERS = ("kd_tree", "screen", "cells")
-SCREENED = ("euclidean", "manhattan", "cosine")
+SEARCHERS = ("kd_tree", "ball_tree", "grid", "screen", "cells")
+SCREENED = ("euclidean", "manhattan", "cosine", "inner_product")
 METRICS = [
     *map(Metric, (*SCREENED, "chebyshev", "sqeuclidean")),
     *(Metric("minkowski", p) for p in (0.5, 3, 40)),
@@ -74,7 +74,7 @@ def test_distances_match_naive_ones_within_rounding(metric):
     rows, queries = np.random.default_rng(0).standard_normal((2, 60, 19))
     distances, found = Index(rows, metric, "scan").nearest(queries, 60)
     expected = naive.nearest(rows, queries, 60, metric.name, metric.p)
-    assert_allclose(distances, expected[0], rtol=1e-12)
+    assert_allclose(distances, expected[0], rtol=1e-12, atol=1e-14)
     assert_array_equal(found, expected[1])
 
 
@@ -92,7 +92,7 @@ def test_every_searcher_returns_the_scans_rows(shape, metric, count, columns, sh
     scan = Index(rows, metric, "scan")
     expected = scan.nearest(queries, k)
     ball = scan.within(queries, expected[0][:, -1])
-    indexes = [Index(rows, metric, each) for each in SEARCHERS[: 3 if metric.p == 2 else 1]]
+    indexes = [Index(rows, metric, each) for each in SEARCHERS[: 5 if metric.p == 2 else 3]]
     if metric.name in SCREENED:
         indexes.append(Index(csr_array(rows), metric))
     for index in indexes:

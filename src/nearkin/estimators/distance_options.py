@@ -69,8 +69,6 @@ def distance_for(metric: Any, parameters: dict[str, Any], rows: Rows) -> Distanc
         parameters = {"VI": np.linalg.inv(parameters["V"])}
     if name in _NEEDED and _NEEDED[name] not in parameters:
         raise ValueError(f"The {name} metric needs metric_params={{{_NEEDED[name]!r}: ...}}.")
-    if name == "haversine" and columns != 2:
-        raise ValueError(f"Haversine needs 2 columns, latitude and longitude, but X has {columns}.")
     if name == "pyfunc":
         rest = dict(parameters)
         return Distance(ForeignMetric(rest.pop("func"), rest))

@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import void
+from numba import uint64, void
 from numpy.typing import NDArray
 
 from nearkin.kernels.compiling import kernel, step
 from nearkin.kernels.vectors import LANES, Memory, Value, instruction, loop
 
 NO_ROW = np.iinfo(np.int64).max
+_NO_COUNTS = np.zeros(0, np.int64)
 
 
 class Found(NamedTuple):
@@ -30,8 +31,11 @@ class Found(NamedTuple):
 def ranking(queries: int, k: int, spare: int = 0) -> Found:
     """Make room for the k nearest rows of each query, and at least `spare` more that tie."""
     shape = queries, -(-(k + spare) // LANES) * LANES
-    counts, limits = np.empty(queries, np.int64), np.full(queries, np.inf)
-    return Found(np.full(shape, np.inf), np.full(shape, NO_ROW), counts, limits, k)
+    distances, rows, limits = np.empty(shape), np.empty(shape, np.int64), np.empty(queries)
+    distances.fill(np.inf)  # For one query, np.full would cost more than the search.
+    rows.fill(NO_ROW)
+    limits.fill(np.inf)
+    return Found(distances, rows, _NO_COUNTS, limits, k)
 
 
 def pile(radii: NDArray[np.float64], places: int) -> Found:
@@ -67,7 +71,7 @@ def offer(found: Found, query: int, distance: float, row: int) -> None:
         last = found.distances[query, -1]
         if distance < last or (distance == last and row < found.rows[query, -1]):
             insert(found.distances, found.rows, query, distance, row)
-        found.limits[query] = found.distances[query, found.k - 1]
+            found.limits[query] = min(found.limits[query], found.distances[query, found.k - 1])
     elif distance <= found.limits[query]:
         place = found.counts[query]
         if place < found.rows.shape[1]:
@@ -88,3 +92,46 @@ def offer_listed(
             distance = np.inf if np.isnan(distances[at]) else distances[at]
             if distance <= found.limits[query]:
                 offer(found, query, distance, rows[at] if len(rows) else at - offsets[query])
+
+
+@kernel(_nrt=False)
+def offer_copies(
+    groups: Found,
+    places: NDArray[np.int64],
+    offsets: NDArray[np.int64],
+    members: NDArray[np.int64],
+    found: Found,
+) -> None:
+    """Offer to query `places[i]` the members of each group found for i, unless those overflowed."""
+    room = found.rows.shape[1]
+    for i, query in enumerate(places):
+        count = groups.rows.shape[1] if groups.k else groups.counts[i]
+        for place in range(count if count <= groups.rows.shape[1] else 0):
+            group, distance = groups.rows[i, place], groups.distances[i, place]
+            if group != NO_ROW and distance <= found.limits[query]:
+                start, stop = offsets[group], offsets[group + 1]
+                taken = max(0, min(stop - start, room - (0 if found.k else found.counts[query])))
+                for at in range(start, start + taken):
+                    offer(found, query, distance, members[at])
+                if not found.k:
+                    found.counts[query] += stop - start - taken
+
+
+@kernel(_nrt=False)
+def deliver(
+    found: Found, places: NDArray[np.int64], distances: NDArray[np.float64], rows: NDArray[np.int64]
+) -> None:
+    """Copy each query's first places to its own place in a call's answer."""
+    for query in range(len(places)):
+        to = uint64(places[query])
+        for place in range(uint64(rows.shape[1])):
+            distances[to, place] = found.distances[query, place]
+            rows[to, place] = found.rows[query, place]
+
+
+@kernel(_nrt=False)
+def offer_found(part: Found, found: Found) -> None:
+    """Offer what another thread ranked for the same queries."""
+    for query in range(len(found.limits)):
+        for place in range(part.rows.shape[1]):
+            offer(found, query, part.distances[query, place], part.rows[query, place])

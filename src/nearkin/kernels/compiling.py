@@ -66,5 +66,5 @@ def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """Return a read-only view. Numba would compile a kernel again for each kind that it is given."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(False)
     return view

@@ -13,7 +13,8 @@ from numba import float64
 
 from nearkin.kernels.vectors import LANES, Memory, Value, along, instruction, zeros
 
-EUCLIDEAN, MANHATTAN, CHEBYSHEV, MINKOWSKI, SQEUCLIDEAN, COSINE, HAVERSINE, NAN_EUCLIDEAN = range(8)
+EUCLIDEAN, MANHATTAN, CHEBYSHEV, MINKOWSKI = range(4)  # These are their own norms.
+SQEUCLIDEAN, COSINE, HAVERSINE, NAN_EUCLIDEAN, INNER_PRODUCT = range(4, 9)
 
 TINY = 1e-280  # A sum of powers below this may have lost terms to underflow.
 ROUNDING = 1e-9  # More than the relative error of a sum over a million columns.
@@ -29,6 +30,11 @@ def add_gap(norm: int, total: Value, gap: Value) -> Value:
     if norm == CHEBYSHEV:
         return abs(gap).at_least(total)
     return total + (gap * gap if norm == EUCLIDEAN else abs(gap))
+
+
+def as_total(norm: int, reach: Value) -> Value:
+    """Return a total that no point within `reach` exceeds."""
+    return reach * reach + TINY if norm == EUCLIDEAN else reach
 
 
 def _in_order(sums: Value) -> Value:
@@ -121,6 +127,12 @@ def _nan_euclidean(a: Memory, b: Memory) -> Value:
     return distance.where(shared > 0.0, math.inf)
 
 
+def _inner_product(a: Memory, b: Memory) -> Value:
+    """Products that overflow both ways leave no sum. Such a row comes last."""
+    total = _sum(Value.__mul__, a, b)
+    return (total.like(0.0) - total).where(total.equals(total), math.inf)
+
+
 def _distance(kind: int, p: Value, a: Memory, b: Memory) -> Value:
     by_kind: dict[int, Callable[[], Value]] = {
         EUCLIDEAN: lambda: _root_of_powers(_square, _sqrt, a, b),
@@ -133,6 +145,7 @@ def _distance(kind: int, p: Value, a: Memory, b: Memory) -> Value:
         COSINE: lambda: _cosine(a, b),
         HAVERSINE: lambda: _haversine(a, b),
         NAN_EUCLIDEAN: lambda: _nan_euclidean(a, b),
+        INNER_PRODUCT: lambda: _inner_product(a, b),
     }
     return by_kind[kind]()
 
@@ -150,9 +163,10 @@ def measure_pair(kind: int, p: Value, pair: Memory, columns: Value) -> Value:
     return _distance(kind, p, a, b)
 
 
-@instruction(float64, constants=1)
-def reach_of(kind: int, limit: Value) -> Value:
+def reach(kind: int, limit: Value) -> Value:
     """Return a distance between points beyond which a row is surely farther than `limit`."""
+    if kind == INNER_PRODUCT:  # No distance between points: the screen bounds the product itself.
+        return limit
     if kind == SQEUCLIDEAN:
         limit = _sqrt(limit + TINY)
     elif kind == COSINE:  # Its points are unit rows, rounded to float32.
@@ -160,3 +174,6 @@ def reach_of(kind: int, limit: Value) -> Value:
     elif kind == HAVERSINE:  # Its points lie on a sphere, where a chord is shorter than its arc.
         limit = limit + 1e-7
     return limit * (1 + ROUNDING)
+
+
+reach_of = instruction(float64, constants=1)(reach)

@@ -1,20 +1,21 @@
 """Rounding points to a cell's grid, and packing a cell's rows into tiles."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float64, types, uint64
+from numba import float64, types, uint64, void
 from numpy.typing import NDArray
 
 from nearkin.kernels.compiling import kernel
-from nearkin.kernels.distances import EUCLIDEAN, add_gap, measure
+from nearkin.kernels.distances import CHEBYSHEV, EUCLIDEAN, add_gap, measure
 from nearkin.kernels.tiles import CODE, PATH, TILE_ROWS
-from nearkin.kernels.vectors import Memory, Value, along, instruction
+from nearkin.kernels.vectors import I64, LANES, Memory, Value, along, instruction
 
 FAR = 1e100  # In grid steps. Anything farther counts as this far, so that its square is finite.
-_LARGEST = float(np.finfo(np.float64).max)
-NO_SCORE = -(2**31)
+LOW, HIGH, MIDDLE = range(3)
+_WHOLE = 1.5 * 2.0**52  # Adding this leaves the nearest whole number in a float's low bits.
 CELL = np.dtype(
     [
         ("start", np.int64),  # Its rows are order[start:stop].
@@ -25,57 +26,98 @@ CELL = np.dtype(
         ("outer", np.float64),
         ("scale", np.float64),  # Grid steps in one unit.
         ("error", np.float64),  # The farthest that rounding moved a row, in steps.
+        ("radius", np.float64),  # The greatest length of a row's codes.
     ]
 )
 
 
-class Cells(NamedTuple):
-    """Rows in cells, each with a grid of its own: a cube from `corners[cell]`, `top` steps wide."""
+class Grids(NamedTuple):
+    """Rows in cells. Each cell's grid runs from the middle of its box, `top` steps each way."""
 
     cells: NDArray[Any]
-    corners: NDArray[np.float64]
+    boxes: NDArray[np.float64]  # (cell, LOW or HIGH or MIDDLE, column)
     centers: NDArray[np.float64]
     order: NDArray[np.uint32]
     tiles: NDArray[np.int32]
     top: float
 
 
-def query_shift(norm: int) -> int:
-    return PATH.query_shift if norm == EUCLIDEAN else 0
+class Coded(NamedTuple):
+    """Σc² and Σc of a point's codes, and how far rounding moved the point, in steps."""
+
+    squares: Value
+    total: Value
+    error: Value
 
 
-@instruction(types.UniTuple(float64, 3), constants=2)
+def top_code(columns: int) -> float:
+    """Return the largest code with which the difference of two scores fits in 32 bits."""
+    return float(min(127, 2**30 // (320 * columns)))
+
+
+def steps_between(x: Value, y: Value, scale: Value) -> Value:
+    return x.apply("fmuladd", 0.5, y * -0.5) * (scale * 2.0)  # Halves cannot overflow.
+
+
+def norm_across(norm: int, totals: Value) -> Value:
+    return totals.across(Value.at_least if norm == CHEBYSHEV else Value.__add__)
+
+
 def encode(
-    norm: int, is_query: int, points: Memory, i: Value, corners: Memory, cell: Value,
-    scale: Value, top: Value, words: Memory, slot: Value,
-) -> tuple[Value, Value, Value]:  # fmt: skip
-    """Write the codes of `points[i]` to `words[slot]`, after moving it onto the cell's cube.
+    norm: int, sources: list[Memory], steps: Callable[..., Value], words: Memory, shift: int = 0
+) -> Coded:
+    """Round `steps(*values)` of each column, and write it plus `shift` after the first word."""
+    builder = words.builder
+    codes = Memory(builder, builder.bitcast((words + 1).pointer, CODE.as_pointer()), [])
 
-    Return their size (Σc², or Σc for Manhattan), the distance that rounding moved the point, and
-    the total of its distance from the cube. A row's size allows for the queries' shift.
-    """
-    shift = query_shift(norm)
-    codes = Memory(i.builder, i.builder.bitcast(words[slot].pointer, CODE.as_pointer()), [])
+    def visit(column: Value, *values: Value) -> list[Value]:
+        exact, (squares, total, error) = steps(*values[:-3]), values[-3:]
+        lifted = exact + _WHOLE
+        code = lifted - _WHOLE
+        (codes + column).store(lifted.cast("bitcast", I64).cast("trunc", CODE) ^ -shift)
+        squares = code.apply("fmuladd", code, squares)
+        return [squares, total + code, add_gap(norm, error, exact - code)]
 
-    def visit(column: Value, x: Value, corner: Value, *sums: Value) -> list[Value]:
-        size, error, outside = sums
-        exact = x.apply("fmuladd", 0.5, corner * -0.5) * (scale * 2.0)  # Halves cannot overflow.
-        inside = exact.at_least(0.0).at_most(top)
-        lifted = inside + 2.0**52  # Leaves the nearest whole number in the low bits.
-        code = lifted - 2.0**52
-        bits = lifted.cast("bitcast", i.element).cast("trunc", CODE)
-        (codes + column).store(bits ^ -shift if is_query and shift else bits)
-        if norm == EUCLIDEAN:
-            size = code.apply("fmuladd", code if is_query else code - 2.0 * shift, size)
-        else:
-            size = size + code
-        return [size, add_gap(norm, error, inside - code), add_gap(norm, outside, exact - inside)]
-
-    size, error, outside = (
-        s.across(Value.__add__) for s in along([points[i], corners[cell]], 3, visit)
-    )
+    squares, total, errors = along(sources, 3, visit)
+    error = norm_across(norm, errors)
     error = error.apply("sqrt") if norm == EUCLIDEAN else error
-    return size, error + 1e-6, outside.at_most(FAR)
+    return Coded(squares.across(Value.__add__), total.across(Value.__add__), error + 1e-6)
+
+
+@instruction(types.UniTuple(float64, 2), constants=1)
+def _encode_row(
+    norm: int, points: Memory, row: Value, boxes: Memory, cell: Value, scale: Value, words: Memory
+) -> tuple[Value, Value]:
+    """Write a row's codes, and return its size (twice its bias, negated) and its error."""
+    coded = encode(
+        norm,
+        [points[row], boxes[cell][MIDDLE]],
+        lambda x, middle: steps_between(x, middle, scale),
+        words,
+        PATH.row_shift if norm == EUCLIDEAN else 0,
+    )
+    sizes = {EUCLIDEAN: coded.squares, CHEBYSHEV: scale.like(0.0)}
+    return sizes.get(norm, coded.total), coded.error
+
+
+@instruction(void)
+def _stretch(extremes: Memory, points: Memory, row: Value) -> None:
+    """Widen a box, whose sides are padded to whole vectors, to hold a point."""
+
+    def visit(column: Value, x: Value) -> list[Value]:
+        for side, join in (LOW, Value.at_most), (HIGH, Value.at_least):
+            place = extremes[side] + column
+            place.store(join(x, place.load(LANES)))
+        return []
+
+    along([points[row]], 0, visit)
+
+
+@instruction(void)
+def fetch_row(rows: Memory, row: Value) -> None:
+    """Start to bring a row into the cache. The CPU follows a long one by itself."""
+    rows[row].prefetch()
+    (rows[row] + (rows.shape[1] - 1).at_most(16)).prefetch()
 
 
 @cache
@@ -83,44 +125,44 @@ def packer(norm: int) -> Any:
     """Return the kernel that draws the grids of a run of cells and fills their tiles."""
 
     def pack(
-        points: NDArray[Any], members: NDArray[np.uint32], grid: Cells, first: int, stop: int,
-        extremes: NDArray[Any], words: NDArray[np.int32],
-    ) -> None:  # fmt: skip
+        points: NDArray[Any],
+        members: NDArray[np.uint32],
+        grids: Grids,
+        first: int,
+        stop: int,
+        extremes: NDArray[np.float64],
+        words: NDArray[np.int32],
+    ) -> None:
         """`points[members]` are the rows of those cells, in order."""
-        cells, corners, centers, _, tiles, top = grid
-        low, high = extremes[0], extremes[1]
+        cells, boxes, centers, _, tiles, top = grids
         for number in range(first, stop):
             cell = cells[number]
             start, size = cell.start - cells[first].start, cell.stop - cell.start
-            cell.inner, cell.outer, cell.error = np.inf, 0.0, 0.0
-            for column in range(len(low)):
-                low[column] = high[column] = points[members[start], column]
+            for column in range(extremes.shape[1]):
+                extremes[LOW, column], extremes[HIGH, column] = np.inf, -np.inf
+            inner, outer = np.inf, 0.0
             for at in range(start, start + size):
-                row = members[at]
-                for column in range(uint64(len(low))):
-                    low[column] = min(low[column], points[row, column])
-                    high[column] = max(high[column], points[row, column])
-                distance = measure(norm, 0.0, points, row, centers, cell.center)
-                cell.inner, cell.outer = min(cell.inner, distance), max(cell.outer, distance)
-            half = reach = 1 / FAR
-            for column in range(len(low)):
-                half = max(half, high[column] * 0.5 - low[column] * 0.5)
-            for column in range(len(low)):
-                # A narrow column sits mid-cube, where fewer queries fall outside.
-                corner = low[column] - (half - (high[column] * 0.5 - low[column] * 0.5))
-                corners[number, column] = corner = max(corner, -_LARGEST)
-                reach = max(reach, high[column] * 0.5 - corner * 0.5)
-            cell.scale = top * 0.5 / reach * (1 - 1e-12)  # No row may round to outside the cube.
-            for at in range(size):
-                own, error, _ = encode(
-                    norm, 0, points, members[start + at], corners, number, cell.scale, top, words, 0
-                )
-                cell.error = max(cell.error, error)
+                fetch_row(points, members[uint64(min(at + 8, len(members) - 1))])
+                _stretch(extremes, points, members[uint64(at)])
+                if len(centers):
+                    distance = measure(norm, 0.0, points, members[uint64(at)], centers, cell.center)
+                    inner, outer = min(inner, distance), max(outer, distance)
+            half = 1 / FAR
+            for column in range(points.shape[1]):
+                low, high = extremes[LOW, column], extremes[HIGH, column]
+                boxes[number, LOW, column], boxes[number, HIGH, column] = low, high
+                boxes[number, MIDDLE, column] = middle = low * 0.5 + high * 0.5
+                half = max(half, max(high * 0.5 - middle * 0.5, middle * 0.5 - low * 0.5))
+            scale, most_error, most_size = top * 0.5 / half, 0.0, 0.0
+            for at in range(size + -size % TILE_ROWS):  # The last row also fills the spare lanes.
+                row = members[uint64(start + min(at, size - 1))]
+                own, error = _encode_row(norm, points, row, boxes, number, scale, words)
+                most_error, most_size = max(most_error, error), max(most_size, own)
+                words[0] = -(np.int64(own) >> 1)
                 tile, lane = uint64(cell.tile + at // TILE_ROWS), uint64(at % TILE_ROWS)
-                tiles[tile, 0, lane] = -(np.int64(own) >> 1)
-                for word in range(uint64(tiles.shape[1] - 1)):
-                    tiles[tile, word + uint64(1), lane] = words[0, word]
-            for at in range(size, size + -size % TILE_ROWS):
-                tiles[cell.tile + at // TILE_ROWS, 0, at % TILE_ROWS] = NO_SCORE
+                for word in range(uint64(tiles.shape[1])):
+                    tiles[tile, word, lane] = words[word]
+            cell.inner, cell.outer, cell.scale = inner, outer, scale
+            cell.error, cell.radius = most_error, most_size**0.5
 
     return kernel(pack, variant=str(norm), _nrt=False)

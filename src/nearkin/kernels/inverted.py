@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from nearkin.kernels.collector import Found, offer
 from nearkin.kernels.compiling import kernel, step
-from nearkin.kernels.distances import COSINE, EUCLIDEAN, MANHATTAN, ROUNDING, TINY, measure_pair
+from nearkin.kernels.distances import (
+    COSINE,
+    EUCLIDEAN,
+    INNER_PRODUCT,
+    MANHATTAN,
+    ROUNDING,
+    TINY,
+    measure_pair,
+)
 from nearkin.kernels.vectors import LANES
 
 
@@ -57,9 +65,11 @@ def inverted_searcher(kind: int) -> Any:
     """Return the search for one metric.
 
     Each row and query has a point, a size and so a total: size + size - 2 * overlap. That is their
-    Manhattan or squared Euclidean distance but for rounding, or twice the cosine distance.
+    Manhattan or squared Euclidean distance but for rounding, or twice the cosine distance. For the
+    inner product, sizes only bound the rounding.
     """
     by_least, is_cosine, rooted = kind == MANHATTAN, kind == COSINE, kind == EUCLIDEAN
+    doubled, sized = kind in (COSINE, INNER_PRODUCT), kind != INNER_PRODUCT
 
     def search(
         rows: Lists, columns: Lists, sizes: NDArray[np.float64], queries: Lists,
@@ -78,16 +88,16 @@ def inverted_searcher(kind: int) -> Any:
                     shared = (abs(x) + abs(q) - abs(x - q)) * 0.5 if by_least else x * q
                     overlaps[uint64(columns.indices[at])] += shared
             own, limit = query_sizes[query], found.limits[query]
-            ceiling = 2 * limit if is_cosine else limit * limit if rooted else limit
+            ceiling = 2 * limit if doubled else limit * limit if rooted else limit
             if found.k:  # The k-th least upper bound spares most rows from being measured.
                 for row in range(uint64(len(overlaps))):
-                    most = (own + sizes[row]) * (1 + ROUNDING) - 2 * overlaps[row]
+                    most = (own + sizes[row]) * (sized + ROUNDING) - 2 * overlaps[row]
                     if most < ceiling:
                         offer(rough, query, most, np.int64(row))
                         ceiling = rough.limits[query]
-            ceiling += ceiling * ROUNDING + TINY
+            ceiling += abs(ceiling) * ROUNDING + TINY
             for row in range(len(overlaps)):
-                least = (own + sizes[row]) * (1 - ROUNDING) - 2 * overlaps[row]
+                least = (own + sizes[row]) * (sized - ROUNDING) - 2 * overlaps[row]
                 if ceiling < least < math.inf:
                     continue
                 if is_cosine and overlaps[row] == 0 and math.copysign(1.0, overlaps[row]) < 0:

@@ -1,151 +1,203 @@
-"""The screened scan: rule rows out on their 8-bit codes, and measure only the survivors.
+"""The screened scan: rule rows out on their 8-bit codes, and measure only the survivors."""
 
-Distances between codes are exact integers, and differ from those between the points by at most the
-two rounding errors. A query outside a cell's cube is first moved onto it. For every point x in the
-cube, total(q, x) >= total(q, moved) + total(moved, x), so the bound still holds.
-"""
-
-import math
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import int64, uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from nearkin.kernels.collector import Found, offer
-from nearkin.kernels.compiling import kernel
-from nearkin.kernels.distances import EUCLIDEAN, ROUNDING, measure, norm_of, reach_of
-from nearkin.kernels.grids import NO_SCORE, Cells, encode
-from nearkin.kernels.tiles import TILE_QUERIES, TILE_ROWS, best_lane, score_tile, survivors
-from nearkin.kernels.vectors import I64, Memory, Value, instruction
+from nearkin.kernels.compiling import kernel, step
+from nearkin.kernels.distances import INNER_PRODUCT, ROUNDING, measure, norm_of, reach_of
+from nearkin.kernels.grids import Grids, fetch_row
+from nearkin.kernels.slots import (
+    MOST_WAITING,
+    UNREACHABLE,
+    Slots,
+    aim,
+    approach,
+    floor_of,
+    total_of,
+)
+from nearkin.kernels.tiles import (
+    TILE_BITS,
+    TILE_QUERIES,
+    TILE_ROWS,
+    extreme_key,
+    keep_best,
+    keys_reaching,
+    sift_tile,
+)
+from nearkin.kernels.vectors import Memory, Value, count_bits, instruction, lowest_bit
 
-_UNREACHABLE = 2**31 - 1
-
-
-class Slots(NamedTuple):
-    """Working room for the queries that are scored together."""
-
-    words: NDArray[np.int32]
-    queries: NDArray[np.int64]
-    terms: NDArray[np.float64]  # What `encode` returned, with the cell's error added.
-    floors: NDArray[np.int32]
-    scores: NDArray[np.int32]
-
-
-def slots_for(grid: Cells) -> Slots:
-    return Slots(
-        np.zeros((TILE_QUERIES, grid.tiles.shape[1] + 4), np.int32),
-        np.zeros(TILE_QUERIES, np.int64),
-        np.zeros((TILE_QUERIES, 3)),
-        np.zeros(TILE_QUERIES, np.int32),
-        np.zeros((TILE_QUERIES, TILE_ROWS), np.int32),
-    )
+BLOCK = 64
 
 
-@instruction(int64, constants=1)
-def _floor(norm: int, reach: Value, terms: Memory, slot: Value) -> Value:
-    """Return the least score of a row within `reach` grid steps of a slot's query."""
-    size, error, outside = ((terms[slot] + i).scalar() for i in range(3))
-    if norm == EUCLIDEAN:
-        room = reach * reach - outside
-        steps = room.at_least(0.0).apply("sqrt") + error
-        total = steps * steps
-    else:
-        room = reach - outside
-        total = room + error
-    floor = ((size - total) * 0.5).at_least(NO_SCORE + 2.0).cast("fptosi", I64) - 1
-    return floor.where(room >= 0.0, _UNREACHABLE)
+class Visits(NamedTuple):
+    """The cells to search: every `stride`-th from `first`, for the queries that want their centre.
+
+    `wanted` is (centre, query), padded with zeros to a multiple of BLOCK queries.
+    """
+
+    wanted: NDArray[np.uint8]
+    first: int
+    stride: int
+
+
+@instruction(int64)
+def _wanted_bits(wanted: Memory, center: Value, first: Value) -> Value:
+    flags = (wanted[center] + first).load(BLOCK) > 0
+    return first.wrap(first.builder.bitcast(flags.ir, first.element))
+
+
+@step(forceinline=True, _nrt=False)
+def _kth_key(keys: NDArray[np.int32], groups: int, slot: int, k: int) -> int:
+    """Return a key that k lanes reach, or a few more, by bisection."""
+    low, high = extreme_key(-1, keys, groups, slot), extreme_key(1, keys, groups, slot) + 1
+    while high - low > 1:
+        middle, count = (low + high) >> 1, 0
+        for group in range(groups):
+            count += count_bits(keys_reaching(keys, group, slot, middle))
+        if uint64(count - k) <= uint64(1 + (k >> 3)):
+            return middle
+        low, high = (low, middle) if count < k else (middle, high)
+    return low
+
+
+@step(forceinline=True, _nrt=False)
+def _seed(
+    kind: int,
+    rows: NDArray[Any],
+    queries: NDArray[Any],
+    grids: Grids,
+    number: int,
+    found: Found,
+    slots: Slots,
+    filled: int,
+) -> None:
+    """Give queries a first limit: the farthest of k rows that each score best in their lane.
+
+    With three lanes to each place it is nearly the cell's k-th distance, and saves sorting in and
+    out all the rows that would have led on the way there.
+    """
+    cell, keys = grids.cells[number], slots.keys
+    tiles, groups = (cell.stop - cell.start) // TILE_ROWS, 1 + 3 * found.k // TILE_ROWS
+    if groups > min(tiles, len(keys)):
+        return
+    keep_best(kind, grids.tiles, cell.tile, tiles, slots.words, keys, groups)
+    for slot in range(filled):
+        query, limit = uint64(slots.queries[slot]), -np.inf
+        least = _kth_key(keys, groups, slot, found.k)
+        for group in range(groups):
+            lanes = keys_reaching(keys, group, slot, least)
+            while lanes:
+                lane = lowest_bit(lanes)
+                lanes &= lanes - 1
+                tile = keys[group, slot, uint64(lane)] & (1 << TILE_BITS) - 1
+                row = grids.order[uint64(cell.start + tile * TILE_ROWS + lane)]
+                limit = max(limit, measure(kind, 0.0, queries, query, rows, row))
+        found.limits[query] = min(limit, found.limits[query])
+
+
+@step(forceinline=True, _nrt=False)
+def _sift(
+    kind: int,
+    rows: NDArray[Any],
+    queries: NDArray[Any],
+    grids: Grids,
+    number: int,
+    found: Found,
+    slots: Slots,
+    filled: int,
+) -> int:
+    """Score a cell for the queries in the slots, and offer its survivors. Return their count."""
+    cell, floors, waiting = grids.cells[number], slots.floors, slots.waiting
+    start, tile, measured = cell.start, cell.tile, 0
+    for slot in range(filled, TILE_QUERIES):
+        floors[slot] = UNREACHABLE
+    while start < cell.stop:
+        for slot in range(filled):
+            reach = reach_of(kind, found.limits[uint64(slots.queries[slot])])
+            floors[slot] = floor_of(kind, reach, slots.terms, slot)
+        count = uint64(0)
+        while start < cell.stop and count < MOST_WAITING:
+            hits = sift_tile(kind, grids.tiles, tile, slots.words, floors, slots.lanes)
+            while hits:
+                slot = lowest_bit(hits)
+                hits &= hits - 1
+                lanes = slots.lanes[uint64(slot)] & (1 << min(cell.stop - start, TILE_ROWS)) - 1
+                while lanes:
+                    row = grids.order[uint64(start + lowest_bit(lanes))]
+                    lanes &= lanes - 1
+                    waiting[count, 0], waiting[count, 1] = slots.queries[uint64(slot)], row
+                    fetch_row(rows, row)
+                    count += uint64(1)
+            start, tile = start + TILE_ROWS, tile + 1
+        for i in range(count):
+            slots.distances[i] = measure(kind, 0.0, queries, waiting[i, 0], rows, waiting[i, 1])
+        for i in range(count):
+            offer(found, uint64(waiting[i, 0]), slots.distances[i], waiting[i, 1])
+        measured += int64(count)
+    return measured
 
 
 @cache
 def screen_searcher(kind: int) -> Any:
-    """Return the screened scan for one metric. It counts cells, tiles and rows measured."""
-    norm = norm_of(kind)
+    """Return the screened scan for one metric. It counts cells, rows scored and rows measured."""
+    norm, has_balls = norm_of(kind), kind != INNER_PRODUCT
 
     def search(
-        rows: NDArray[Any], queries: NDArray[Any], points: NDArray[Any], homes: NDArray[np.int64],
-        grid: Cells, found: Found, slots: Slots,
-    ) -> tuple[int, int, int]:  # fmt: skip
-        cells, corners, centers, order, tiles, top = grid
-        words, asking, terms, floors, scores = slots
+        rows: NDArray[Any],
+        queries: NDArray[Any],
+        points: NDArray[Any],
+        grids: Grids,
+        visits: Visits,
+        found: Found,
+        slots: Slots,
+    ) -> tuple[int, int, int]:
+        cells, boxes, centers, _, _, top = grids
         opened = scored = measured = 0
-        # Each query's home cells come first, so that its limit is tight for all the others.
-        for turn in range(2 * len(cells)):
-            at_home, number = turn < len(cells), turn % len(cells)
-            cell, query = cells[number], 0
-            while query < len(queries):
-                filled = 0
-                while filled < TILE_QUERIES and query < len(queries):
-                    q, query = uint64(query), query + 1
-                    if (homes[q] == cell.center) != at_home:
+        for number in range(visits.first, len(cells), visits.stride):
+            cell, first, bits = cells[number], -BLOCK, 0
+            while bits or first + BLOCK < len(queries):
+                filled, unbounded = 0, False
+                while filled < TILE_QUERIES and (bits or first + BLOCK < len(queries)):
+                    if not bits:
+                        first += BLOCK
+                        bits = _wanted_bits(visits.wanted, cell.center, first)
                         continue
-                    reach = reach_of(kind, found.limits[q])
-                    apart = min(measure(norm, 0.0, points, q, centers, cell.center), 1e308)
-                    slack = reach + ROUNDING * (apart + cell.outer)
-                    if apart - cell.outer > slack or cell.inner - apart > slack:
+                    query = first + lowest_bit(bits)
+                    bits &= bits - 1
+                    reach, opened = reach_of(kind, found.limits[uint64(query)]), opened + 1
+                    if has_balls and len(centers):
+                        apart = min(measure(norm, 0.0, points, query, centers, cell.center), 1e308)
+                        slack = reach + ROUNDING * (apart + cell.outer)
+                        if apart - cell.outer > slack or cell.inner - apart > slack:
+                            continue
+                    near = approach(kind, points, query, boxes, number, cell.scale)
+                    if near[0] > total_of(kind, reach * cell.scale + 1e-6):
                         continue
-                    size, error, outside = encode(
-                        norm, 1, points, q, corners, number, cell.scale, top, words, filled
+                    grid = cell.scale, cell.error, cell.radius, top
+                    aim(
+                        kind,
+                        points,
+                        query,
+                        boxes,
+                        number,
+                        grid,
+                        near,
+                        slots.words,
+                        slots.terms,
+                        filled,
                     )
-                    terms[filled, 0], terms[filled, 2] = size, outside
-                    terms[filled, 1] = error + cell.error
-                    floors[filled], asking[filled] = (
-                        _floor(norm, reach * cell.scale, terms, filled),
-                        q,
-                    )
-                    filled, opened = filled + (floors[filled] < _UNREACHABLE), opened + 1
-                if not filled:
-                    break
-                for slot in range(filled, TILE_QUERIES):
-                    floors[slot] = _UNREACHABLE
-                count = (cell.stop - cell.start + TILE_ROWS - 1) // TILE_ROWS
-                scored += count * filled
-                for tile in range(count):
-                    hits = score_tile(norm, tiles, cell.tile + tile, words, floors, scores)
-                    while hits:
-                        slot = trailing_zeros(hits)
-                        hits &= hits - 1
-                        q, lanes = uint64(asking[uint64(slot)]), survivors(scores, floors, slot)
-                        while lanes:
-                            lane = trailing_zeros(lanes)
-                            lanes &= lanes - 1
-                            if scores[uint64(slot), uint64(lane)] < floors[uint64(slot)]:
-                                continue
-                            row = int64(order[uint64(cell.start + tile * TILE_ROWS + lane)])
-                            offer(found, q, measure(kind, 0.0, queries, q, rows, row), row)
-                            reach = reach_of(kind, found.limits[q]) * cell.scale
-                            floors[uint64(slot)] = _floor(norm, reach, terms, slot)
-                            measured += 1
+                    slots.queries[filled] = query
+                    filled, unbounded = filled + 1, unbounded or reach == np.inf
+                if unbounded and found.k:
+                    _seed(kind, rows, queries, grids, number, found, slots, filled)
+                if filled:
+                    measured += _sift(kind, rows, queries, grids, number, found, slots, filled)
+                    scored += filled * (cell.stop - cell.start)
         return opened, scored, measured
 
     return kernel(search, variant=str(kind), _nrt=False)
-
-
-@kernel(_nrt=False)
-def rough_nearest(
-    points: NDArray[Any], grid: Cells, slots: Slots, nearest: NDArray[np.int64],
-    squares: NDArray[np.float64],
-) -> None:  # fmt: skip
-    """Find each point's nearest row in a one-cell grid, and the squared steps to it, by codes."""
-    cells, corners, _, _, tiles, top = grid
-    words, _, terms, floors, scores = slots
-    for slot in range(TILE_QUERIES):
-        floors[slot] = NO_SCORE
-    for first in range(0, len(points), TILE_QUERIES):
-        filled = min(TILE_QUERIES, len(points) - first)
-        for slot in range(filled):
-            size, _, outside = encode(
-                EUCLIDEAN, 1, points, first + slot, corners, 0, cells[0].scale, top, words, slot
-            )
-            terms[slot, 0], terms[slot, 1] = size + outside, -math.inf
-        for tile in range(len(tiles)):
-            score_tile(EUCLIDEAN, tiles, tile, words, floors, scores)
-            for slot in range(uint64(filled)):
-                lane = best_lane(scores, slot)
-                score, at = scores[slot, uint64(lane)], uint64(first) + slot
-                nearest[at] = tile * TILE_ROWS + lane if score > terms[slot, 1] else nearest[at]
-                terms[slot, 1] = max(terms[slot, 1], score)
-        for slot in range(filled):
-            squares[first + slot] = max(0.0, terms[slot, 0] - 2 * terms[slot, 1])

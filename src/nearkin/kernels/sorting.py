@@ -1,13 +1,22 @@
 """Sorting piles of rows by (distance, row number)."""
 
+from typing import NamedTuple
+
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 from numpy.typing import NDArray
 
 from nearkin.kernels.collector import Found
 from nearkin.kernels.compiling import kernel, step
 
 _CROWDED = 24  # A bucket with more rows is sorted as a heap.
+_ONE = np.uint64(1)  # Unsigned places need no check for counting from the end.
+
+
+class Room(NamedTuple):
+    distances: NDArray[np.float64]
+    rows: NDArray[np.int64]
+    edges: NDArray[np.int64]
 
 
 @step(forceinline=True, _nrt=False)
@@ -18,7 +27,7 @@ def _before(distance: float, row: int, other_distance: float, other_row: int) ->
 @step(forceinline=True, _nrt=False)
 def _bucket(place: float, count: int) -> int:
     """`place` is NaN or infinite for infinite distances, or when all are equal."""
-    return uint64(place if place < count else count - 1)
+    return uint64(int64(place if place < count else count - 1))
 
 
 @step(_nrt=False)
@@ -45,44 +54,73 @@ def _heap_sort(
         distances[start + parent], rows[start + parent] = distance, row
 
 
-@kernel(_nrt=False)
-def sort_piles(
-    found: Found, starts: NDArray[np.int64], distances: NDArray[np.float64],
-    rows: NDArray[np.int64], edges: NDArray[np.int64],
-) -> None:  # fmt: skip
-    """Write each query's rows, sorted, from `starts[query]` on. Piles that overflowed are skipped.
+@step(_nrt=False)
+def _sort_first(found: Found, query: int, wanted: int, room: Room) -> None:
+    """Leave a pile's `wanted` first rows in `room`, in order.
 
-    Rows are dealt into as many equal buckets as there are rows, which leaves little to move.
+    Rows are dealt into twice as many equal buckets as there are rows, which leaves little to move.
     """
+    distances, rows, edges = room
+    count, low, high = uint64(found.counts[query]), np.inf, -np.inf
+    buckets = int64(count) * 2
+    for i in range(count):
+        low, high = min(low, found.distances[query, i]), max(high, found.distances[query, i])
+    for i in range(uint64(buckets)):
+        edges[i] = 0
+    scale = (buckets - 1) / (high - low)
+    for i in range(count):
+        edges[_bucket((found.distances[query, i] - low) * scale, buckets)] += 1
+    end = most = 0
+    for i in range(uint64(buckets)):
+        end, edges[i], most = end + edges[i], end, max(most, edges[i])
+    for i in range(count):
+        edge = _bucket((found.distances[query, i] - low) * scale, buckets)
+        to = uint64(edges[edge])
+        distances[to], rows[to], edges[edge] = (
+            found.distances[query, i],
+            found.rows[query, i],
+            to + 1,
+        )
+    end = 0
+    for i in range(uint64(buckets if most > _CROWDED else 0)):
+        if end < wanted and edges[i] - end > _CROWDED:
+            _heap_sort(distances, rows, end, edges[i] - end)
+        end = edges[i]
+    last = _bucket((distances[uint64(wanted - 1)] - low) * scale, buckets)
+    for at in range(1, edges[last]):
+        distance, row, to = distances[uint64(at)], rows[uint64(at)], uint64(at)
+        while to and _before(distance, row, distances[to - _ONE], rows[to - _ONE]):
+            distances[to], rows[to] = distances[to - _ONE], rows[to - _ONE]
+            to -= _ONE
+        distances[to], rows[to] = distance, row
+
+
+@kernel(_nrt=False)
+def _sort_piles(
+    found: Found,
+    starts: NDArray[np.int64],
+    most: int,
+    distances: NDArray[np.float64],
+    rows: NDArray[np.int64],
+    room: Room,
+) -> None:
     for query in range(len(starts)):
-        count, start = found.counts[query], starts[query]
-        if count > found.rows.shape[1]:
-            continue
-        low, high = np.inf, -np.inf
-        for i in range(count):
-            low, high = min(low, found.distances[query, i]), max(high, found.distances[query, i])
-            edges[i] = 0
-        scale = (count - 1) / (high - low)
-        for i in range(count):
-            edges[_bucket((found.distances[query, i] - low) * scale, count)] += 1
-        end = start
-        for i in range(count):
-            end, edges[i] = end + edges[i], end
-        for i in range(count):
-            edge = _bucket((found.distances[query, i] - low) * scale, count)
-            distances[edges[edge]], rows[edges[edge]] = (
-                found.distances[query, i],
-                found.rows[query, i],
-            )
-            edges[edge] += 1
-        end = start
-        for i in range(count):
-            if edges[i] - end > _CROWDED:
-                _heap_sort(distances, rows, end, edges[i] - end)
-            end = edges[i]
-        for at in range(start + 1, start + count):
-            distance, row, to = distances[at], rows[at], at
-            while to > start and _before(distance, row, distances[to - 1], rows[to - 1]):
-                distances[to], rows[to] = distances[to - 1], rows[to - 1]
-                to -= 1
-            distances[to], rows[to] = distance, row
+        wanted = min(found.counts[query], most)
+        if 0 < found.counts[query] <= found.rows.shape[1]:
+            _sort_first(found, query, wanted, room)
+            for i in range(uint64(wanted)):
+                to = uint64(starts[query]) + i
+                distances[to], rows[to] = room.distances[i], room.rows[i]
+
+
+def sort_piles(
+    found: Found,
+    starts: NDArray[np.int64],
+    most: int,
+    distances: NDArray[np.float64],
+    rows: NDArray[np.int64],
+) -> None:
+    """Write each query's `most` first rows from `starts[query]` on, unless its pile overflowed."""
+    size = found.rows.shape[1]
+    room = Room(np.empty(size), np.empty(size, np.int64), np.empty(2 * size, np.int64))
+    _sort_piles(found, starts, most, distances, rows, room)

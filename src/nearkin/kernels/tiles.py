@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
-from numba import int64
+from numba import int64, void
 from numba.core.registry import cpu_target
 
-from nearkin.kernels.distances import EUCLIDEAN
+from nearkin.kernels.distances import CHEBYSHEV, EUCLIDEAN, MANHATTAN, norm_of
 from nearkin.kernels.vectors import I1, I8, I16, I32, Memory, Value, instruction, loop
 
 
@@ -19,8 +19,8 @@ def _vpdpbusd(total: Value, x: Value, y: Value) -> Value:
     return total.call(f"llvm.x86.avx512.vpdpbusd.{32 * total.lanes}", x, y)
 
 
-def _udot(total: Value, x: Value, y: Value) -> Value:
-    return total.call("llvm.aarch64.neon.udot.v4i32.v16i8", x, y)
+def _sdot(total: Value, x: Value, y: Value) -> Value:
+    return total.call("llvm.aarch64.neon.sdot.v4i32.v16i8", x, y)
 
 
 def _pairs(total: Value, x: Value, y: Value) -> Value:
@@ -40,70 +40,142 @@ class Path(NamedTuple):
     lanes: int
     vectors: int
     queries: int
-    query_shift: int = 0  # What to take from a query's codes, where that side is signed.
+    row_shift: int = 0  # What to add to a row's codes, where `dot` takes that side unsigned.
 
 
 _PATHS = (
-    Path("avx512-vnni", "+avx512vnni", _vpdpbusd, 1, 16, 3, 8, query_shift=128),
+    Path("avx512-vnni", "+avx512vnni", _vpdpbusd, 1, 16, 3, 8, row_shift=128),
     Path("avx512", "+avx512bw", _pairs, 2, 16, 3, 8),
-    Path("avx-vnni", "+avxvnni", _vpdpbusd, 1, 8, 3, 4, query_shift=128),
+    Path("avx-vnni", "+avxvnni", _vpdpbusd, 1, 8, 3, 4, row_shift=128),
     Path("avx2", "+avx2", _pairs, 2, 8, 2, 5),
-    Path("arm-dot", "+dotprod", _udot, 1, 4, 4, 6),
+    Path("arm-dot", "+dotprod", _sdot, 1, 4, 4, 6),
     Path("portable", "", _pairs, 2, 4, 2, 4),
 )
 _FEATURES = {"", *cpu_target.target_context.codegen().magic_tuple()[2].split(",")}
 PATH = next(path for path in _PATHS if path.needs in _FEATURES)
 TILE_ROWS, TILE_QUERIES = PATH.lanes * PATH.vectors, PATH.queries
 CODE = I8 if PATH.code_bytes == 1 else I16
+TILE_BITS = 8  # A lane's key ends in the number of its best tile.
 
 
 def _vectors(memory: Memory) -> list[Value]:
     return [(memory + j * PATH.lanes).load(PATH.lanes) for j in range(PATH.vectors)]
 
 
-@instruction(int64, constants=1)
-def score_tile(
-    norm: int, tiles: Memory, tile: Value, asking: Memory, floors: Memory, scores: Memory
-) -> Value:
-    """Return a bit for each query with a row that reaches its floor; if any, store all scores.
+def _add_word(norm: int, total: Value, x: Value, q: Value) -> Value:
+    if norm == EUCLIDEAN:
+        return PATH.dot(total, x, q)
+    if norm == MANHATTAN:
+        return PATH.dot(total, x.like(1), x.apply("smin", q))
+    return total.view(CODE).apply("umax", x.apply("smax", q) - x.apply("smin", q)).view(I32)
 
-    A tile is (1 + words, rows) and starts with each row's bias. A score is that bias plus Σxq for
-    Euclidean distance, or plus Σmin(x, q) for Manhattan. Either way the distance between the codes,
-    squared or not, is the query's own size less twice the score.
+
+def _largest_code(words: Value) -> Value:
+    codes = ((words >> shift) & (1 << CODE.width) - 1 for shift in range(0, 32, CODE.width))
+    return reduce(Value.at_least, codes)
+
+
+def _scores(norm: int, tile: Memory, asking: Memory) -> list[list[Value]]:
+    """Return the vectors of scores of each query. A higher score is a nearer row.
+
+    A tile is (1 + words, rows) and starts with each row's bias. A query is (1 + words,) and starts
+    with the number of times that it halves the bias. To that a Euclidean score adds Σxq, and a
+    Manhattan score Σmin(x, q). Either way, when nothing is halved, the distance between the codes,
+    squared or not, is the query's own size less twice the score. A Chebyshev score is -max|x - q|.
     """
-    words = tiles[tile]
+
+    def of_queries(word: Value | int) -> list[Value]:
+        return [(asking[i] + word).scalar().splat(PATH.lanes) for i in range(TILE_QUERIES)]
 
     def add_word(word: Value, *sums: Value) -> list[Value]:
-        xs, added = [x.view(CODE) for x in _vectors(words[word + 1])], []
-        for i in range(TILE_QUERIES):
-            q = (asking[i] + word).scalar().splat(PATH.lanes).view(CODE)
-            for j, x in enumerate(xs):
-                factors = (x, q) if norm == EUCLIDEAN else (x.apply("umin", q), x.like(1))
-                added.append(PATH.dot(sums[i * PATH.vectors + j], *factors))
-        return added
+        xs = _vectors(tile[word + 1])
+        pairs = ((x.view(CODE), q.view(CODE)) for q in of_queries(word + 1) for x in xs)
+        return [_add_word(norm, total, *pair) for total, pair in zip(sums, pairs, strict=True)]
 
-    sums = loop(words.shape[0] - 1, _vectors(words[0]) * TILE_QUERIES, add_word)
-    hits = tile.like(0)
-    for i in range(TILE_QUERIES):
-        best = reduce(Value.at_least, sums[i * PATH.vectors : (i + 1) * PATH.vectors])
-        hits |= tile.like(0).where((best >= floors[i].scalar()).bits().equals(0), 1 << i)
-    with tile.builder.if_then((hits > 0).ir, likely=False):
-        for place, total in enumerate(sums):
-            (scores + place * PATH.lanes).store(total)
-    return hits
+    start = _vectors(tile[0]) * TILE_QUERIES
+    if norm == EUCLIDEAN:
+        start = [bias >> halvings for halvings in of_queries(0) for bias in start[: PATH.vectors]]
+    sums = loop(tile.shape[0] - 1, start, add_word)
+    if norm == CHEBYSHEV:
+        sums = [each.like(0) - _largest_code(each) for each in sums]
+    return [sums[i : i + PATH.vectors] for i in range(0, len(sums), PATH.vectors)]
+
+
+def _reaching(vectors: list[Value], floor: Value) -> Value:
+    masks = ((each >= floor).bits() << j * PATH.lanes for j, each in enumerate(vectors))
+    return reduce(Value.__or__, masks)
+
+
+@instruction(int64, constants=1)
+def sift_tile(
+    kind: int, tiles: Memory, tile: Value, asking: Memory, floors: Memory, lanes: Memory
+) -> Value:
+    """Return a bit for each query with rows that reach its floor. `lanes` has a bit for each row."""
+    scores = _scores(norm_of(kind), tiles[tile], asking)
+    least = [floors[i].scalar() for i in range(TILE_QUERIES)]
+    above = (reduce(Value.at_least, own) - floor for own, floor in zip(scores, least, strict=True))
+    nothing = tile.like(0)
+
+    def mark() -> Value:
+        hits = nothing
+        for i, (own, floor) in enumerate(zip(scores, least, strict=True)):
+            lanes[i].store(mask := _reaching(own, floor))
+            hits |= nothing.where(mask.equals(0), 1 << i)
+        return hits
+
+    return nothing.unless((reduce(Value.__and__, above) >= 0).bits() > 0, mark)
+
+
+@instruction(void, constants=1)
+def store_scores(
+    kind: int, tiles: Memory, tile: Value, asking: Memory, scores: Memory, group: Value
+) -> None:
+    """Put each query's scores in `scores[group, query, tile]`."""
+    for i, own in enumerate(_scores(norm_of(kind), tiles[tile], asking)):
+        for j, vector in enumerate(own):
+            (scores[group][i][tile] + j * PATH.lanes).store(vector)
+
+
+@instruction(void, constants=1)
+def keep_best(
+    kind: int,
+    tiles: Memory,
+    first: Value,
+    count: Value,
+    asking: Memory,
+    keys: Memory,
+    groups: Value,
+) -> None:
+    """Deal `count` tiles into the groups of `keys[group, query, lane]`, and keep each lane's best.
+
+    A key is as many of a score's bits as fit, then the number of its tile after `first`.
+    """
+    most = (tiles.shape[1] * (320 * 127 * 4)).at_most(2**30)  # No score is larger.
+    used = most.like(64) - most.call("llvm.ctlz.i64", most.wrap(I1(0)))
+    dropped = (used - (31 - TILE_BITS)).at_least(0)
+
+    def visit(tile: Value, group: Value) -> list[Value]:
+        number, drop = tile.cast("trunc", I32), dropped.cast("trunc", I32)
+        for i, own in enumerate(_scores(norm_of(kind), tiles[first + tile], asking)):
+            for j, vector in enumerate(own):
+                place = keys[group][i] + j * PATH.lanes
+                before = place.load(PATH.lanes).where(tile >= groups, -(2**31))
+                place.store((vector >> drop << TILE_BITS | number).at_least(before))
+        return [(group + 1).where(group + 1 < groups, 0)]
+
+    loop(count, [count.like(0)], visit)
 
 
 @instruction(int64)
-def survivors(scores: Memory, floors: Memory, slot: Value) -> Value:
-    """Return a bit for each row of the tile whose score reaches one query's floor."""
-    masks = [(each >= floors[slot].scalar()).bits() for each in _vectors(scores[slot])]
-    return reduce(Value.__or__, (mask << j * PATH.lanes for j, mask in enumerate(masks)))
+def keys_reaching(keys: Memory, group: Value, query: Value, floor: Value) -> Value:
+    """Return a bit for each lane whose key is at least `floor`."""
+    return _reaching(_vectors(keys[group][query]), floor.cast("trunc", I32))
 
 
-@instruction(int64)
-def best_lane(scores: Memory, slot: Value) -> Value:
-    """Return the first row of the tile with one query's highest score."""
-    vectors = _vectors(scores[slot])
-    best = reduce(Value.at_least, vectors).across(Value.at_least)
-    masks = [each.equals(best).bits() << j * PATH.lanes for j, each in enumerate(vectors)]
-    return reduce(Value.__or__, masks).call("llvm.cttz.i64", best.wrap(I1(0)))
+@instruction(int64, constants=1)
+def extreme_key(sign: int, keys: Memory, groups: Value, query: Value) -> Value:
+    """Return a query's highest key, or with a negative sign its lowest."""
+    join = Value.at_least if sign > 0 else Value.at_most
+    start = keys[0][query].load(PATH.lanes)
+    (lanes,) = loop(groups, [start], lambda i, best: [reduce(join, _vectors(keys[i][query]), best)])
+    return lanes.across(join).cast("sext", query.element)

@@ -1,30 +1,32 @@
-"""Building the KD tree.
+"""Building the KD tree, and the ball tree that has the same nodes.
 
 A node holds up to eight children, the result of three levels of splits, so that one vector bounds
 them all. Child c of a node owns `order[cuts[node, c]:cuts[node, c + 1]]`, and is a leaf when
 `children[node, c]` is 0. A child's number is always above its parent's.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import uint32, uint64
+from numba import int64, uint32, uint64
 from numpy.typing import NDArray
 
 from nearkin.kernels.compiling import kernel, step
+from nearkin.kernels.distances import measure
+from nearkin.kernels.leaves import Leaves
 from nearkin.kernels.vectors import LANES
 
 FANOUT = LANES
 
 
 class Nodes(NamedTuple):
-    """A finished tree. `boxes` is (node, column, low or high, child)."""
+    """`boxes` is (node, column, low or high, child). In a ball tree each is a point, with a radius."""
 
     cuts: NDArray[np.uint32]
     children: NDArray[np.uint32]
     boxes: NDArray[Any]
-    order: NDArray[np.uint32]
-    leaves: NDArray[Any]  # Each leaf's points, column after column.
+    radii: NDArray[np.float64]
 
 
 @step(_nrt=False)
@@ -115,24 +117,69 @@ def grow(
     return count
 
 
+@step(forceinline=True, _nrt=False)
+def _copy_column(
+    points: NDArray[Any], leaves: Leaves, start: int, stop: int, column: int
+) -> tuple[float, float]:
+    """Copy one column of a leaf's points, and return its least and greatest value."""
+    low, high = np.inf, -np.inf
+    place = uint64(start * points.shape[1] + column * (stop - start))
+    for at in range(uint64(start), uint64(stop)):
+        value = points[leaves.order[at], uint64(column)]
+        low, high = min(low, value), max(high, value)
+        if len(leaves.points):
+            leaves.points[place], place = value, place + uint64(1)
+    return low, high
+
+
 @kernel(_nrt=False)
-def fill(points: NDArray[Any], nodes: Nodes, first: int, stop: int) -> None:
+def fill_leaves(points: NDArray[Any], leaves: Leaves, cuts: NDArray[np.int64]) -> None:
+    for leaf in range(len(cuts) - 1):
+        for column in range(points.shape[1]):
+            _copy_column(points, leaves, cuts[leaf], cuts[leaf + 1], column)
+
+
+@kernel(_nrt=False)
+def fill(points: NDArray[Any], nodes: Nodes, leaves: Leaves, first: int, stop: int) -> None:
     """Copy points into the leaves of a run of nodes, and draw each child's tight box."""
-    cuts, children, boxes, order, leaves = nodes
-    columns = uint64(points.shape[1])
+    cuts, children, boxes, _ = nodes
     for node in range(stop - 1, first - 1, -1):
         for child in range(FANOUT):
-            inner, start = children[node, child], uint64(cuts[node, child])
-            size = uint64(cuts[node, child + 1]) - start
-            for column in range(columns):
+            inner = children[node, child]
+            start, end = int64(cuts[node, child]), int64(cuts[node, child + 1])
+            for column in range(points.shape[1]):
                 low, high = np.inf, -np.inf
                 if inner:
                     for part in range(FANOUT):
                         low = min(low, boxes[inner, column, 0, part])
                         high = max(high, boxes[inner, column, 1, part])
                 else:
-                    for at in range(size):
-                        value = points[order[start + at], column]
-                        leaves[start * columns + column * size + at] = value
-                        low, high = min(low, value), max(high, value)
+                    low, high = _copy_column(points, leaves, start, end, column)
                 boxes[node, column, 0, child], boxes[node, column, 1, child] = low, high
+
+
+@cache
+def ball_drawer(norm: int) -> Any:
+    """Return the kernel that shrinks each child's box to its middle, and gives that a radius."""
+
+    def draw(
+        points: NDArray[Any],
+        order: NDArray[np.uint32],
+        p: float,
+        nodes: Nodes,
+        center: NDArray[Any],
+    ) -> None:
+        cuts, _, boxes, radii = nodes
+        for node in range(len(cuts)):
+            for child in range(FANOUT):
+                radius = 0.0
+                if cuts[node, child] < cuts[node, child + 1]:
+                    for column in range(points.shape[1]):
+                        box = boxes[node, column]
+                        center[0, column] = box[0, child] * 0.5 + box[1, child] * 0.5
+                        box[0, child] = box[1, child] = center[0, column]
+                for at in range(cuts[node, child], cuts[node, child + 1]):
+                    radius = max(radius, measure(norm, p, points, order[at], center, 0))
+                radii[node, child] = radius
+
+    return kernel(draw, variant=str(norm), _nrt=False)

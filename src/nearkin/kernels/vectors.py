@@ -154,6 +154,11 @@ class Memory:
         rest = pointer.wrap(I32(1)), mask, pointer.wrap(ir.Constant(kind, None))
         return pointer.call(f"llvm.masked.load.{_suffix(kind)}.p0", *rest, returns=kind)
 
+    def prefetch(self) -> None:
+        pointer = Value(self.builder, self.builder.bitcast(self.pointer, I8.as_pointer()))
+        for_reading_data = (pointer.wrap(I32(flag)) for flag in (0, 3, 1))
+        pointer.call("llvm.prefetch.p0", *for_reading_data, returns=ir.VoidType())
+
     def store(self, value: Value) -> None:
         pointer = self.builder.bitcast(self.pointer, value.ir.type.as_pointer())
         self.builder.store(value.ir, pointer, align=1)
@@ -207,6 +212,9 @@ def instruction(returns: Any, *, constants: int = 0) -> Callable[[Callable[..., 
                 array = context.make_array(kind)(context, builder, value)
                 shape = cgutils.unpack_tuple(builder, array.shape)
                 return Memory(builder, array.data, [Value(builder, length) for length in shape])
+            if isinstance(kind, types.BaseTuple):
+                parts = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+                return tuple(unpack(context, builder, *part) for part in parts)
             wide = types.float64 if isinstance(kind, types.Float) else types.int64
             return Value(builder, context.cast(builder, value, kind, wide))
 
@@ -231,3 +239,13 @@ def instruction(returns: Any, *, constants: int = 0) -> Callable[[Callable[..., 
         return intrinsic(prefer_literal=True)(check)
 
     return decorate
+
+
+@instruction(types.int64)
+def lowest_bit(bits: Value) -> Value:
+    return bits.call("llvm.cttz.i64", bits.wrap(I1(0)))
+
+
+@instruction(types.int64)
+def count_bits(bits: Value) -> Value:
+    return bits.apply("ctpop")

@@ -2,6 +2,4 @@
 
 from nearkin.search.index import Index
 
-build_index = Index
-
-__all__ = ["Index", "build_index"]
+__all__ = ["Index"]

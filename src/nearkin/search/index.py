@@ -2,24 +2,30 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from nearkin.kernels.collector import NO_ROW, Found, pile, ranking
+from nearkin.kernels.collector import NO_ROW, deliver, pile, ranking
 from nearkin.kernels.sorting import sort_piles
 from nearkin.kernels.sums import as_payload, sum_at_limit
 from nearkin.metrics import ForeignMetric, Metric
+from nearkin.search.copies import Repeats, repeats
 from nearkin.search.inverted import SPARSE_METRICS
-from nearkin.search.planner import ALGORITHMS, Plan, plan
+from nearkin.search.planner import ALGORITHMS, Planner, plenty
+from nearkin.search.probing import MOST_K
 from nearkin.search.searcher import Rows
-from nearkin.search.spans import Span, distinct, each_span
+from nearkin.search.spans import THREAD_WORTH, Plan, Span, each_span
+from nearkin.stored import stored
+from nearkin.threads import thread_count
 
 MOST_ROWS = 2**31 - 1
-_RANKED_K = 96  # For a larger k, sorting once beats keeping the rows in order.
-_SAMPLED_K = 64
+_RANKED_K = 64  # For a larger k, sorting once beats keeping the rows in order.
+_FEW_QUERIES = 4
+_SAVED_VALUES = 1 << 22
 _FIRST_PILE = 256
 _TYPICAL_K = 10
 Neighbors = tuple[NDArray[np.float64], NDArray[np.int64]]
@@ -30,37 +36,75 @@ def stored_type(dtype: np.dtype[Any]) -> type:
     return next((each for each in (np.uint8, np.float32) if np.can_cast(dtype, each)), np.float64)
 
 
+@stored("index")
+@dataclass(eq=False, repr=False)
 class Index:
     """Finds stored rows by (distance, row number), exactly as a scan of all rows would.
 
     It keeps `rows`, which must not change, and builds what the queries turn out to need. Calls
     from several threads are safe with no lock: at worst two of them build the same searcher.
+    With `recall` below 1, `nearest` may miss the rest of the true neighbours. `structure` is what
+    a model file kept of an earlier index.
     """
 
-    def __init__(self, rows: Rows, metric: Metric | ForeignMetric, algorithm: str = "auto") -> None:
-        if algorithm not in ALGORITHMS:
-            raise ValueError(f"There is no algorithm {algorithm!r}. Use one of {ALGORITHMS}.")
-        if max(rows.shape) > MOST_ROWS:
+    rows: Rows
+    metric: Metric | ForeignMetric
+    algorithm: str = "auto"
+    recall: float = 1.0
+    structure: Any = None
+
+    def __post_init__(self) -> None:
+        rows, metric = self.rows, self.metric
+        if self.algorithm not in ALGORITHMS:
+            raise ValueError(f"There is no algorithm {self.algorithm!r}. Use one of {ALGORITHMS}.")
+        if not 0 < self.recall <= 1:
+            raise ValueError(f"recall is {self.recall}, but it must be above 0 and at most 1.")
+        if len(rows.shape) != 2 or max(rows.shape) > MOST_ROWS:
             raise ValueError(
-                f"The shape is {rows.shape}, but an index holds at most {MOST_ROWS:,}."
+                f"The shape is {rows.shape}, but an index holds a table of at most {MOST_ROWS:,}."
             )
         if isinstance(metric, Metric) and not issparse(rows):
-            rows = np.require(rows, stored_type(rows.dtype), "CA")
+            self.rows = np.require(rows, stored_type(rows.dtype), "CAE")
+            if metric.name == "haversine" and rows.shape[1] != 2:
+                raise ValueError(
+                    f"Haversine needs 2 columns, latitude and longitude, but X has {rows.shape[1]}."
+                )
         elif isinstance(metric, Metric) and metric.name not in SPARSE_METRICS:
             raise ValueError(
                 f"Metric {metric.name!r} not valid for sparse input. "
                 f"Use one of {', '.join(SPARSE_METRICS)}, or a dense array."
             )
-        self.rows, self.metric, self.algorithm = rows, metric, algorithm
-        self._plan: Plan | None = None
+        self._is_native = isinstance(metric, Metric) and not issparse(rows)
+        self._planner = Planner(self.rows, metric, self.algorithm, self.recall, self.structure)
         self._samples: dict[int, Index] = {}
-        self._asked = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Index, (self.rows, self.metric, self.algorithm)
+        return Index, (self.rows, self.metric, self.algorithm, self.recall)
 
     def __len__(self) -> int:
         return self.rows.shape[0]
+
+    def prepare(self, threads: int = 1, k: int = _TYPICAL_K) -> None:
+        """Build what serves best in the long run, and compile what a search for k rows needs."""
+        sample, k = self._own_queries(), min(k, len(self))
+        self._planner.plan(sample, min(k, _RANKED_K), threads, plenty(len(self)))
+        if isinstance(self.metric, Metric):
+            for queries in sample, sample.astype(np.float64):
+                for some in queries, queries[:1]:
+                    self.nearest(some, k, threads)
+                self.within(queries[:1], 0.0)
+
+    def for_saving(self) -> "Index":
+        """Return an index that holds its `structure`, if building that would take a while."""
+        if self.structure is not None or not self._is_native or self.rows.size < _SAVED_VALUES:
+            return self
+        plan = self._planner.plan(
+            self._own_queries(), _TYPICAL_K, thread_count(), plenty(len(self))
+        )
+        return replace(self, structure=plan.searcher.structure)
+
+    def _own_queries(self) -> Rows:
+        return self.rows[np.arange(32) * len(self) // 32]
 
     def nearest(
         self, queries: Rows, k: int, threads: int = 1, *, spare: int = 0,
@@ -92,21 +136,31 @@ class Index:
         return distances, rows
 
     def _nearest(self, queries: Rows, k: int, spare: int, threads: int) -> Neighbors:
-        places = k + spare
-        distances = np.empty((queries.shape[0], places))
-        rows = np.empty((queries.shape[0], places), np.int64)
-        sorts = k > _RANKED_K and isinstance(self.metric, Metric) and not issparse(self.rows)
-        radii = self._likely_radii(queries, places, threads) if sorts else None
+        count, places = queries.shape[0], k + spare
+        if not count:
+            return np.empty((0, places)), np.empty((0, places), np.int64)
+        plan = self._plan(queries, min(k, _RANKED_K), threads)
+        sorts = self._is_native and k > (_RANKED_K if plan.searcher.is_exact else MOST_K)
+        if count <= _FEW_QUERIES and not sorts:
+            found = ranking(count, k, spare)
+            shares = min(threads, int(count * plan.query_cost / THREAD_WORTH))
+            if shares > 1:
+                plan.searcher.collect_on_threads(queries, found, shares)
+            else:
+                plan.searcher.collect(queries, None, found)
+            return found.distances[:, :places].copy(), found.rows[:, :places].copy()
+        answer = np.empty((count, places)), np.empty((count, places), np.int64)
+        radii, room = self._likely_radii(queries, places, threads) if sorts else (None, places)
 
         def search(span: Span) -> None:
             if radii is not None:
-                span = _sort_within(span, radii, min(2 * places, len(self)), distances, rows)
-            found = span.collect(ranking(len(span), k, spare))
-            distances[span.places] = found.distances[:, :places]
-            rows[span.places] = found.rows[:, :places]
+                span = _sort_within(span, radii, room, *answer)
+            deliver(span.collect(ranking(len(span), k, spare)), span.places, *answer)
 
-        self._each_span(search, queries, min(k, _RANKED_K), places, threads)
-        return distances, rows
+        each_span(
+            search, plan._replace(query_cost=plan.query_cost + 50 * k), queries, room, threads
+        )
+        return answer
 
     def within(
         self, queries: Rows, radii: float | NDArray[np.float64], threads: int = 1
@@ -119,9 +173,11 @@ class Index:
             for places, found in span.piles(limits, _FIRST_PILE):
                 counts[places] = sizes = found.counts * (found.counts <= found.rows.shape[1])
                 starts = sizes.cumsum() - sizes
-                parts.append((places, sizes, starts, *_sorted(found, starts, sizes.sum())))
+                ordered = np.empty(sizes.sum()), np.empty(sizes.sum(), np.int64)
+                sort_piles(found, starts, len(self), *ordered)
+                parts.append((places, sizes, starts, *ordered))
 
-        self._each_span(search, queries, min(_TYPICAL_K, len(self)), _FIRST_PILE, threads)
+        self._each_pile(search, queries, threads)
         offsets = np.concatenate([[0], counts.cumsum()])
         distances, rows = np.empty(offsets[-1]), np.empty(offsets[-1], np.int64)
         while parts:
@@ -161,62 +217,55 @@ class Index:
                 sum_at_limit(found, left_out[places], lists, count, parts)
                 counts[places], sums[places] = count, parts.sum(axis=0)
 
-        self._each_span(search, queries, min(_TYPICAL_K, len(self)), _FIRST_PILE, threads)
+        self._each_pile(search, queries, threads)
         return counts, sums
 
-    def _repeats(self, queries: Rows) -> Any:
-        return distinct(queries) if len(self) > 1000 and isinstance(self.metric, Metric) else None
+    def _repeats(self, queries: Rows) -> Repeats | None:
+        """Each query on a lattice meets a huge tie, so it pays to ask each only once."""
+        if queries.shape[0] < 1000 or not isinstance(queries, np.ndarray) or not self._is_native:
+            return None
+        return repeats(queries, least_copies=len(queries) / 100)
 
-    def _each_span(
-        self, work: Callable[[Span], None], queries: Rows, k: int, places: int, threads: int
-    ) -> None:
-        if not queries.shape[0]:
-            return
+    def _plan(self, queries: Rows, k: int, threads: int) -> Plan:
         if isinstance(self.metric, Metric) and queries.shape[1:] != self.rows.shape[1:]:
             raise ValueError(
                 f"The queries have shape {queries.shape} but the rows have {self.rows.shape[1]} "
                 "columns. Pass the same columns, in the same order."
             )
-        self._asked += queries.shape[0]
-        current = self._plan
-        if current is None or self._asked > current.good_until:
-            self._plan = current = plan(
-                self.rows, self.metric, self.algorithm, queries,
-                k=k, expected=self._asked, threads=threads, current=current,
-            )  # fmt: skip
-        each_span(work, current, queries, places, threads)
+        return self._planner.plan(queries, k, threads)
 
-    def _likely_radii(self, queries: Rows, count: int, threads: int) -> NDArray[np.float64]:
-        """Guess from a sample of the rows a radius that holds a little over `count` of them."""
-        if 2 * count >= len(self):
-            return np.full(queries.shape[0], np.inf)
-        size = len(self) * _SAMPLED_K // count
+    def _each_pile(self, work: Callable[[Span], None], queries: Rows, threads: int) -> None:
+        if queries.shape[0]:
+            plan = self._plan(queries, min(_TYPICAL_K, len(self)), threads)
+            each_span(work, plan, queries, _FIRST_PILE, threads)
+
+    def _likely_radii(
+        self, queries: Rows, count: int, threads: int
+    ) -> tuple[NDArray[np.float64], int]:
+        """Guess from a sample a radius that holds over `count` rows, and the most that it holds."""
+        if 3 * count >= len(self):
+            return np.full(queries.shape[0], np.inf), len(self)
+        inside = min(math.sqrt(count) * 0.7, 40)  # Of the sample, among the nearest `count`.
+        size = math.ceil(len(self) * inside / count)
         if (sample := self._samples.get(size)) is None:
             chosen = np.random.default_rng(0).choice(len(self), size, replace=False, shuffle=False)
             sample = Index(self.rows.take(chosen, axis=0), self.metric, self.algorithm)
             self._samples = {size: sample}
-        k = _SAMPLED_K + round(2.5 * math.sqrt(_SAMPLED_K))
-        return sample.nearest(queries, k, threads)[0][:, -1].copy()
-
-
-def _sorted(
-    found: Found, starts: NDArray[np.int64], size: int
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    distances, rows = np.full(size, np.inf), np.full(size, NO_ROW)
-    sort_piles(found, starts, distances, rows, np.empty(found.rows.shape[1], np.int64))
-    return distances, rows
+        k = round(inside + 2.5 * math.sqrt(inside))
+        most = math.ceil((k + 4 * math.sqrt(k)) * count / inside)
+        return sample.nearest(queries, k, threads)[0][:, -1].copy(), min(most, len(self))
 
 
 def _sort_within(
-    span: Span, radii: NDArray[np.float64], room: int, distances: NDArray[np.float64],
+    span: Span,
+    radii: NDArray[np.float64],
+    room: int,
+    distances: NDArray[np.float64],
     rows: NDArray[np.int64],
-) -> Span:  # fmt: skip
+) -> Span:
     """Answer the queries whose radius holds enough rows but not too many, and return the rest."""
-    places = distances.shape[1]
-    found = span.collect(pile(radii[span.places], room))
-    width = max(room, places)
-    ordered = _sorted(found, np.arange(len(span)) * width, len(span) * width)
-    distances[span.places], rows[span.places] = (
-        part.reshape(-1, width)[:, :places] for part in ordered
-    )
+    places, found = distances.shape[1], span.collect(pile(radii[span.places], room))
+    if room < places:
+        distances[span.places], rows[span.places] = np.inf, NO_ROW
+    sort_piles(found, span.places * places, places, distances.ravel(), rows.ravel())
     return span[(found.counts < min(places, room)) | (found.counts > room)]

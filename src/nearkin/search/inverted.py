@@ -13,7 +13,7 @@ from nearkin.kernels.vectors import LANES
 from nearkin.metrics import Metric
 from nearkin.search.searcher import Homes, Rows, Searcher
 
-SPARSE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine")
+SPARSE_METRICS = ("euclidean", "sqeuclidean", "manhattan", "cosine", "inner_product")
 
 
 class Inverted(Searcher):
@@ -42,7 +42,7 @@ class Inverted(Searcher):
             terms = np.abs(values) if self._metric.name == "manhattan" else values**2
         return values, np.bincount(owners, terms, count).astype(np.float64)
 
-    def collect(self, queries: Rows, homes: Homes, found: Found) -> float:
+    def collect(self, queries: Rows, homes: Homes | None, found: Found) -> float:
         queries = _tidy(queries)
         longest = self._longest + int(np.diff(queries.indptr).max())
         inverted_searcher(self._metric.kind)(

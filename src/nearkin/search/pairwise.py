@@ -27,7 +27,7 @@ class Pairwise(Searcher):
             return queries
         return pairwise_distances(queries, self._rows, metric=metric, **parameters)
 
-    def collect(self, queries: Rows, homes: Homes, found: Found) -> float:
+    def collect(self, queries: Rows, homes: Homes | None, found: Found) -> float:
         table = self._table(queries)
         if issparse(table):
             offsets, distances, rows = table.indptr, table.data, table.indices

@@ -1,60 +1,195 @@
-"""The screened scan."""
+"""The screened scan, over all rows or over k-means cells."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.kernels.collector import Found
+from nearkin.kernels import leaves
+from nearkin.kernels.centers import ball_marker
+from nearkin.kernels.collector import Found, offer_found, ranking
 from nearkin.kernels.compiling import read_only
-from nearkin.kernels.screen import screen_searcher, slots_for
-from nearkin.kernels.tiles import PATH, TILE_ROWS
+from nearkin.kernels.distances import INNER_PRODUCT
+from nearkin.kernels.grids import CELL, Grids, top_code
+from nearkin.kernels.screen import BLOCK, Visits, screen_searcher
+from nearkin.kernels.tiles import PATH
 from nearkin.metrics import Metric
-from nearkin.search.cells import choose_centers, coded, sort_by_center
-from nearkin.search.searcher import Homes, Rows, Searcher, dense_queries
+from nearkin.search.cells import MOST_CENTERS, Centers, asking_kind, choose_centers, sort_by_center
+from nearkin.search.coding import coded, frozen, layout, own_slots, tiles_shape
+from nearkin.search.searcher import Homes, Rows, Searcher, check_array, check_order, dense_queries
+from nearkin.stored import stored
+from nearkin.threads import run_each, thread_count
 
-_PRODUCTS = 2 * PATH.lanes * 4 // PATH.code_bytes  # Of two codes, in one cycle.
+SCREENED = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", "inner_product")
+PRODUCTS = 2 * PATH.lanes * 4 // PATH.code_bytes  # Of two codes, in one cycle.
+_MOST_QUERIES = 1024
+_EVERYONE = read_only(np.tri(_MOST_QUERIES + 1, _MOST_QUERIES, -1, np.uint8))  # Row i: i queries.
+_BALL_COLUMNS = 256  # Past this, testing many centres at once is no faster than one by one.
+Wanted = NDArray[np.uint8]
+
+
+@stored("index.cells")
+@dataclass(frozen=True)
+class CellArrays:
+    """The fields of `Grids` as the CPU family `path` coded them, and each centre's count of rows."""
+
+    path: str
+    sizes: NDArray[np.int64]
+    cells: NDArray[Any]
+    boxes: NDArray[np.float64]
+    centers: NDArray[np.float64]
+    order: NDArray[np.uint32]
+    tiles: NDArray[np.int32]
+
+    @classmethod
+    def code(
+        cls,
+        rows: NDArray[Any],
+        metric: Metric,
+        division: tuple[NDArray[np.float64], NDArray[np.uint32], NDArray[np.int64]],
+        threads: int,
+    ) -> Self:
+        centers, order, sizes = division
+        grids = coded(rows, metric, order, layout(sizes, rows.shape[1]), centers, threads)
+        return cls(PATH.name, sizes, *grids[:-1])
+
+    def searcher(self, rows: NDArray[Any], metric: Metric) -> "Screen":
+        """Check arrays from a model file against its rows, and code them anew for another CPU."""
+        count, columns = rows.shape
+        check_order(self.order, count)
+        check_array(self.centers, np.float64, len(self.centers), columns)
+        check_array(self.sizes, np.int64, max(1, len(self.centers)))
+        fits = self.sizes.min() >= 0 and self.sizes.max() <= count == self.sizes.sum()
+        if not fits or len(self.sizes) > MOST_CENTERS or metric.name not in SCREENED:
+            raise ValueError("an index's cells do not fit its rows")
+        if self.path != PATH.name:
+            division = self.centers.copy(), self.order.copy(), self.sizes
+            return Screen(rows, metric, self.code(rows, metric, division, thread_count()))
+        cells = layout(self.sizes, columns)
+        check_array(self.cells, CELL, len(cells))
+        check_array(self.boxes, np.float64, len(cells), 3, columns)
+        check_array(self.tiles, np.int32, *tiles_shape(cells, columns))
+        if any((self.cells[name] != cells[name]).any() for name in CELL.names[:4]):  # type: ignore[index]
+            raise ValueError("an index's cells do not fit its rows")
+        return Screen(rows, metric, self)
 
 
 class Screen(Searcher):
     """Scores all rows on 8-bit codes. With centres, it also skips whole cells of far rows."""
 
-    def __init__(self, rows: NDArray[Any], metric: Metric, centers: int, threads: int) -> None:
-        self._rows, self._metric = rows, metric
-        self._centers = choose_centers(rows, metric, centers) if centers else None
-        if self._centers:
-            order, sizes = sort_by_center(rows, metric, self._centers, threads)
-            points = self._centers.points
+    structure: CellArrays
+
+    def __init__(self, rows: NDArray[Any], metric: Metric, arrays: CellArrays) -> None:
+        self.rows, self.metric, self.structure = rows, metric, arrays
+        parts = arrays.cells, arrays.boxes, arrays.centers, arrays.order, arrays.tiles
+        self._grids = frozen(Grids(*parts, top_code(rows.shape[1])))
+        self._search = screen_searcher(metric.kind)
+        self.has_regions = len(arrays.centers) > 0
+        if self.has_regions:
+            self.centers, self._balls = Centers(np.array(arrays.centers)), _balls(arrays)
+        self.most_queries = min(max((1 << 19) // rows.shape[1], 64), _MOST_QUERIES)
+
+    @classmethod
+    def build(
+        cls, rows: NDArray[Any], metric: Metric, threads: int, centers: int = 0, rounds: int = 1
+    ) -> Self:
+        if centers:
+            chosen = choose_centers(rows, metric, centers, rounds, threads)
+            division = chosen.points, *sort_by_center(rows, metric, chosen, threads)
         else:
-            order, sizes = np.arange(len(rows), dtype=np.uint32), np.array([len(rows)])
-            points = metric.points(rows[:1]).astype(np.float64)
-        self.has_regions = centers > 0
-        self._grid = coded(rows, metric, order, sizes, points, threads)
-        self.most_queries = min(max((1 << 19) // rows.shape[1], 64), 1024)
+            order = np.arange(len(rows), dtype=np.uint32)
+            division = np.empty((0, rows.shape[1])), order, np.array([len(rows)])
+        return cls(rows, metric, CellArrays.code(rows, metric, division, threads))
 
     @staticmethod
     def build_cost(rows: int, columns: int, centers: int) -> float:
-        plain = 3e5 + rows * (80 + 2.5 * columns)
-        return (
-            plain if not centers else 2e6 + 2 * plain + rows * centers * (0.3 + columns / _PRODUCTS)
-        )
+        plain = 3e5 + rows * (30 + 2 * columns)
+        filing = 3e6 + rows * (200 + 3 * columns + centers * (columns + 12) / PRODUCTS)
+        return plain + (filing if centers else 0)
 
     @staticmethod
-    def full_query_cost(rows: int, columns: int) -> float:
-        """The cost of a query when no cell is skipped and few rows survive."""
-        return rows * (columns + 8) / _PRODUCTS + 80 * (60 + columns / 2)
+    def scoring_cost(rows: float, columns: int) -> float:
+        return rows * (columns + 12) / PRODUCTS
+
+    def points(self, queries: Rows) -> NDArray[Any]:
+        queries = dense_queries(queries, self.rows)
+        return read_only(self.metric.points(queries)) if self.metric.maps_rows else queries
 
     def locate(self, queries: Rows) -> Homes:
-        if self._centers is None:
+        if not self.has_regions:
             return super().locate(queries)
-        return self._centers.nearest(self._metric.points(dense_queries(queries, self._rows)))[0]
+        return self.centers.best(self.points(queries), asking_kind(self.metric))
 
-    def collect(self, queries: Rows, homes: Homes, found: Found) -> float:
-        queries = dense_queries(queries, self._rows)
-        points = read_only(self._metric.points(queries))
-        opened, tiles, measured = screen_searcher(self._metric.kind)(
-            self._rows, queries, points, homes, self._grid, found, slots_for(self._grid)
-        )
-        columns, bounded = points.shape[1], len(points) * len(self._grid.cells)
-        scoring = tiles * TILE_ROWS * (columns + 8) / _PRODUCTS
-        return scoring + bounded * (25 + columns / 4) + (opened + measured) * (70 + columns / 2)
+    def collect(self, queries: Rows, homes: Homes | None, found: Found) -> float:
+        return self.search(queries, homes, found)
+
+    def collect_on_threads(self, queries: Rows, found: Found, threads: int) -> None:
+        self.search(queries, None, found, threads=threads)
+
+    def search(
+        self,
+        queries: Rows,
+        homes: Homes | None,
+        found: Found,
+        *,
+        among: NDArray[np.bool_] | None = None,
+        threads: int = 1,
+    ) -> float:
+        """Search each query's home and then the other centres, or those `among[query, centre]`."""
+        queries = dense_queries(queries, self.rows)
+        points, count = self.points(queries) if self.metric.maps_rows else queries, len(queries)
+        if not self.has_regions:
+            return self._share(queries, points, _EVERYONE[count : count + 1], found, threads)
+        homes = self.centers.best(points, asking_kind(self.metric)) if homes is None else homes
+        wanted = np.zeros((len(self.centers.points), count + -count % BLOCK), np.uint8)
+        at_home = homes, np.arange(count)
+        wanted[at_home] = 1
+        work = self._share(queries, points, read_only(wanted), found, 1)
+        columns = points.shape[1]
+        if among is not None:
+            wanted[:, :count] = among.T
+        elif columns > _BALL_COLUMNS or self.metric.kind == INNER_PRODUCT:
+            wanted[:, :count] = 1
+        else:
+            ball_marker(self.metric.kind)(points, found.limits, self._balls, wanted)
+            work += count * len(wanted) * (4 + columns) / 8
+        wanted[at_home] = 0
+        return work + self._share(queries, points, read_only(wanted), found, threads)
+
+    def _share(
+        self,
+        queries: NDArray[Any],
+        points: NDArray[Any],
+        wanted: Wanted,
+        found: Found,
+        threads: int,
+    ) -> float:
+        def visit(first: int, own: Found) -> float:
+            visits, slots = Visits(wanted, first, threads), own_slots(self._grids)
+            opened, scored, measured = self._search(
+                self.rows, queries, points, self._grids, visits, own, slots
+            )
+            columns = points.shape[1]
+            scoring = self.scoring_cost(scored, columns)
+            return scoring + opened * (150 + columns) + measured * (90 + columns)
+
+        if threads == 1:
+            return visit(0, found)
+        spare = found.rows.shape[1] - found.k
+        parts = [ranking(len(queries), found.k, spare) for _ in range(threads - 1)]
+        for part in parts:
+            part.limits[:] = found.limits
+        work = run_each(lambda i: visit(i, [found, *parts][i]), range(threads), threads)
+        for part in parts:
+            offer_found(part, found)
+        return sum(work)
+
+
+def _balls(arrays: CellArrays) -> NDArray[np.float64]:
+    """Lay out each centre's radius and columns for `ball_marker`."""
+    count, columns = arrays.centers.shape
+    balls = np.full((count + -count % leaves.BLOCK, 1 + columns), -1.0)
+    balls[:count, 1:] = arrays.centers
+    np.maximum.at(balls[:, 0], arrays.cells["center"], arrays.cells["outer"])
+    return np.ascontiguousarray(balls.reshape(-1, leaves.BLOCK, 1 + columns).swapaxes(1, 2))

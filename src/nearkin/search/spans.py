@@ -8,15 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.kernels.collector import Found, pile
-from nearkin.search.planner import Plan
 from nearkin.search.searcher import Homes, Rows, Searcher
 from nearkin.threads import run_spans
 
+THREAD_WORTH = 3e5  # Cycles. Less work is done sooner than another thread wakes.
 _SORTED_QUERIES = 1 << 18  # Queries are put in order of region this many at a time.
 _SPAN_PLACES = 1 << 18
 _SPAN_VALUES = 1 << 20
-_THREAD_WORTH = 3e5  # Cycles. Less work is done sooner than another thread wakes.
-_REPEAT_SAMPLE = 512
+_SPAN_CYCLES = 5e8  # Ctrl-C is heard between spans.
+
+
+class Plan(NamedTuple):
+    """A searcher, and what one query costs it in rough CPU cycles."""
+
+    searcher: Searcher
+    query_cost: float
 
 
 @dataclass(frozen=True)
@@ -25,14 +31,15 @@ class Span:
 
     searcher: Searcher
     queries: Rows
-    homes: Homes
+    homes: Homes | None
     places: NDArray[np.int64]
 
     def __len__(self) -> int:
         return len(self.places)
 
     def __getitem__(self, which: NDArray[np.int64] | NDArray[np.bool_]) -> "Span":
-        return Span(self.searcher, self.queries[which], self.homes[which], self.places[which])
+        homes = None if self.homes is None else self.homes[which]
+        return Span(self.searcher, self.queries[which], homes, self.places[which])
 
     def collect(self, found: Found) -> Found:
         if len(self):
@@ -58,32 +65,44 @@ def each_span(
 ) -> None:
     """Call `work` on spans that cover the queries, each with room for `places` rows a query."""
     searcher, count = plan.searcher, queries.shape[0]
-    threads = max(1, min(threads, int(count * plan.query_cost / _THREAD_WORTH)))
-    most = min(searcher.most_queries, _SPAN_PLACES // places)
+    threads = max(1, min(threads, int(count * plan.query_cost / THREAD_WORTH)))
+    most = min(searcher.most_queries, _SPAN_PLACES // places, int(_SPAN_CYCLES / plan.query_cost))
     if searcher.densifies:
         most = min(most, _SPAN_VALUES // queries.shape[1])
-    size = max(1, min(most, -(-count // (4 * threads if threads > 1 else 1))))
+    # Several spans a thread even out the work, but a search of few queries shares less of it.
+    rounds = max(-(-count // (max(most, 1) * threads)), 1 if threads == 1 else min(4, count // 512))
+    size = -(-count // (threads * max(rounds, 1)))
+    if not searcher.has_regions or count <= 8:
+        run_spans(
+            lambda i, j: work(Span(searcher, queries[i:j], None, np.arange(i, j))),
+            count,
+            threads,
+            span=size,
+        )
+        return
     for first in range(0, count, _SORTED_QUERIES):
-        block = queries[first : first + _SORTED_QUERIES] if count > _SORTED_QUERIES else queries
-        _share(work, searcher, block, first, size, threads)
+        _by_region(work, searcher, queries[first : first + _SORTED_QUERIES], first, size, threads)
 
 
-def _share(
-    work: Callable[[Span], None], searcher: Searcher, queries: Rows, first: int, size: int,
+def _by_region(
+    work: Callable[[Span], None],
+    searcher: Searcher,
+    queries: Rows,
+    first: int,
+    size: int,
     threads: int,
-) -> None:  # fmt: skip
+) -> None:
     count = queries.shape[0]
-    homes, order = np.zeros(count, np.int64), np.arange(count)
-    if searcher.has_regions:
-        parts = run_spans(lambda i, j: searcher.locate(queries[i:j]), count, threads, span=size)
-        homes = np.concatenate(parts)
-        keys = homes << 32 | order
-        keys.sort()
-        order = keys & 0xFFFFFFFF
+    span = max(size, min(_SPAN_VALUES // queries.shape[1], count // (2 * threads)))
+    homes = np.concatenate(
+        run_spans(lambda i, j: searcher.locate(queries[i:j]), count, threads, span=span)
+    )
+    keys = homes << 32 | np.arange(count)
+    keys.sort()
 
     def visit(start: int, stop: int) -> None:
-        which = order[start:stop]
-        work(Span(searcher, _take(queries, which), homes[which], first + which))
+        which = keys[start:stop] & 0xFFFFFFFF
+        work(Span(searcher, _take(queries, which), keys[start:stop] >> 32, first + which))
 
     run_spans(visit, count, threads, span=size)
 
@@ -92,26 +111,3 @@ def _take(queries: Rows, which: NDArray[np.int64]) -> Rows:
     """`take` is several times faster than indexing, but first copies an array in another layout."""
     packed = isinstance(queries, np.ndarray) and queries.flags.c_contiguous
     return queries.take(which, axis=0) if packed else queries[which]
-
-
-class Repeats(NamedTuple):
-    """`queries[firsts][inverse]` is all the queries."""
-
-    firsts: NDArray[np.intp]
-    inverse: NDArray[np.intp]
-
-
-def distinct(queries: Rows) -> Repeats | None:
-    """Find the distinct queries if a sample shows few. Each query on a lattice meets a huge tie."""
-    count = queries.shape[0]
-    if count < 2 * _REPEAT_SAMPLE or not isinstance(queries, np.ndarray) or queries.shape[1] > 64:
-        return None
-    sample = _as_bytes(queries[:: count // _REPEAT_SAMPLE])
-    if len(set(sample.tolist())) > 0.7 * len(sample):
-        return None
-    _, firsts, inverse = np.unique(_as_bytes(queries), return_index=True, return_inverse=True)
-    return Repeats(firsts, inverse)
-
-
-def _as_bytes(queries: NDArray[np.generic]) -> NDArray[np.void]:
-    return np.ascontiguousarray(queries).view(f"V{queries[0].nbytes}").ravel()

@@ -1,5 +1,6 @@
-"""The KD tree."""
+"""The KD tree and the ball tree."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,29 +8,77 @@ from numpy.typing import NDArray
 
 from nearkin.kernels.collector import Found
 from nearkin.kernels.compiling import read_only
-from nearkin.kernels.tree_build import FANOUT, Nodes, fill, grow
-from nearkin.kernels.tree_search import BLOCK, descend, tree_searcher
+from nearkin.kernels.distances import norm_of
+from nearkin.kernels.leaves import BLOCK, Asked, Leaves
+from nearkin.kernels.tree_build import FANOUT, Nodes, ball_drawer, fill, grow
+from nearkin.kernels.tree_search import descend, tree_searcher
 from nearkin.metrics import Metric
-from nearkin.search.searcher import Homes, Rows, Searcher, dense_queries
+from nearkin.search.searcher import Homes, Rows, Searcher, check_array, check_order, dense_queries
+from nearkin.stored import stored
 from nearkin.threads import run_each
 
 _CACHED_BYTES = 1 << 19  # Queries are sorted into regions of about this size.
 _SPLIT_ROWS = 1 << 14  # A smaller tree is not worth building on threads.
+_COPIED_BYTES = 1 << 27  # Leaves hold a copy of the rows up to this size.
 Shape = tuple[NDArray[np.uint32], NDArray[np.uint32]]
 
 
-class Tree(Searcher):
-    """Opens boxes of rows, nearest first, until no box is within reach."""
+@stored("index.tree")
+@dataclass(frozen=True)
+class TreeArrays:
+    """The fields of a tree's `Nodes` and `Leaves`. A KD tree has no `radii`."""
 
-    def __init__(self, rows: NDArray[Any], metric: Metric, threads: int) -> None:
-        self._rows, self._metric = rows, metric
-        points = read_only(metric.points(rows))
-        self._nodes = _build(points, threads)
-        self._depth = _depth(self._nodes.children)
-        self.has_regions = points.nbytes > _CACHED_BYTES
-        self._region_rows = _CACHED_BYTES // (16 * points[0].nbytes)
-        if points.shape[1] > 16:
+    cuts: NDArray[np.uint32]
+    children: NDArray[np.uint32]
+    boxes: NDArray[Any]
+    radii: NDArray[np.float64]
+    order: NDArray[np.uint32]
+    points: NDArray[Any]
+
+    def searcher(self, rows: NDArray[Any], metric: Metric) -> "Tree":
+        """Check arrays from a model file against its rows."""
+        point, nodes = metric.points(rows[:1]), len(self.cuts)
+        check_order(self.order, len(rows))
+        check_array(self.cuts, np.uint32, nodes, FANOUT + 1)
+        check_array(self.children, np.uint32, nodes, FANOUT)
+        check_array(self.boxes, _box_type(point), nodes, point.size, 2, FANOUT)
+        check_array(self.radii, np.float64, nodes if len(self.radii) else 0, FANOUT)
+        copied = len(self.points) or metric.maps_rows
+        check_array(self.points, point.dtype, len(rows) * point.size + BLOCK if copied else 0)
+        parents, _ = np.nonzero(self.children)
+        below = self.children[self.children > 0]
+        is_tree = (below > parents).all() and np.array_equal(np.sort(below), np.arange(1, nodes))
+        if not is_tree or self.cuts.max() > len(rows):
+            raise ValueError("an index's nodes are not a tree of its rows")
+        return Tree(rows, metric, self)
+
+
+class Tree(Searcher):
+    """Opens boxes or balls of rows, nearest first, until none is within reach."""
+
+    def __init__(self, rows: NDArray[Any], metric: Metric, arrays: TreeArrays) -> None:
+        self._rows, self._metric, self.structure = rows, metric, arrays
+        self._nodes = Nodes(
+            *map(read_only, (arrays.cuts, arrays.children, arrays.boxes, arrays.radii))
+        )
+        self._leaves = Leaves(read_only(arrays.order), read_only(arrays.points))
+        self._search = tree_searcher(metric.kind, int(len(arrays.radii) > 0))
+        self._depth = _depth(arrays.children)
+        self.has_regions = rows.nbytes > _CACHED_BYTES
+        self._region_rows = _CACHED_BYTES // (16 * rows[0].nbytes)
+        if rows.shape[1] > 16:
             self.most_queries = 256
+
+    @classmethod
+    def build(cls, rows: NDArray[Any], metric: Metric, threads: int, balls: bool = False) -> "Tree":
+        points = read_only(metric.points(rows))
+        leaves = empty_leaves(np.arange(len(rows), dtype=np.uint32), points, metric)
+        nodes = _build(points, leaves, threads)
+        if balls:
+            nodes = nodes._replace(radii=np.empty(nodes.children.shape))
+            center = np.empty((1, points.shape[1]), nodes.boxes.dtype)
+            ball_drawer(norm_of(metric.kind))(points, leaves.order, metric.p, nodes, center)
+        return cls(rows, metric, TreeArrays(*nodes, *leaves))
 
     @staticmethod
     def build_cost(rows: int, columns: int) -> float:
@@ -41,33 +90,44 @@ class Tree(Searcher):
         descend(points, self._nodes, self._region_rows, np.empty((1, FANOUT), np.int64), homes)
         return homes
 
-    def collect(self, queries: Rows, homes: Homes, found: Found) -> float:
-        queries = dense_queries(queries, self._rows)
-        points = read_only(self._metric.points(queries))
-        depth = self._depth
-        room = np.empty(depth, np.uint32), np.empty((depth, FANOUT), np.int64), np.empty(BLOCK)
-        search = tree_searcher(self._metric.kind)
-        opened, blocks = search(
-            self._rows, queries, points, self._metric.p, self._nodes, found, *room
+    def collect(self, queries: Rows, homes: Homes | None, found: Found) -> float:
+        asked = ask(queries, self._rows, self._metric)
+        path, bounds = np.empty(self._depth, np.uint32), np.empty((self._depth, FANOUT), np.int64)
+        opened, blocks = self._search(
+            self._rows, self._nodes, self._leaves, asked, found, path, bounds
         )
-        per_vector = points.shape[1] * (10 if self._metric.name == "minkowski" else 1)
-        return opened * (80 + 2 * per_vector) + blocks * (60 + 4 * per_vector)
+        per_vector = asked.points.shape[1] * (10 if self._metric.name == "minkowski" else 1)
+        return opened * (130 + 3 * per_vector) + blocks * (130 + 5 * per_vector)
 
 
-def _build(points: NDArray[Any], threads: int) -> Nodes:
+def ask(queries: Rows, rows: NDArray[Any], metric: Metric) -> Asked:
+    points = queries = dense_queries(queries, rows)
+    if metric.maps_rows:
+        points = read_only(metric.points(queries))
+    return Asked(queries, points, metric.p, np.zeros((1 + points.shape[1]) * BLOCK))
+
+
+def empty_leaves(order: NDArray[np.uint32], points: NDArray[Any], metric: Metric) -> Leaves:
+    copied = metric.maps_rows or points.nbytes <= _COPIED_BYTES
+    return Leaves(order, np.zeros(points.size + BLOCK if copied else 0, points.dtype))
+
+
+def _box_type(points: NDArray[Any]) -> np.dtype[Any]:
+    return np.promote_types(points.dtype, np.float32)
+
+
+def _build(points: NDArray[Any], leaves: Leaves, threads: int) -> Nodes:
     count, columns = points.shape
-    leaf_rows = BLOCK * (1 if columns <= 4 else 2)
-    order, spare = np.arange(count, dtype=np.uint32), np.empty(count, np.uint32)
+    leaf_rows = BLOCK * (1 if columns <= 4 and len(leaves.points) else 2)
+    spare = np.empty(count, np.uint32)
 
     def shape_of(start: int, stop: int, most_nodes: int) -> Shape:
         cuts = np.empty((most_nodes, FANOUT + 1), np.uint32)
-        children, waiting = (
-            np.empty((most_nodes, FANOUT), np.uint32),
-            np.empty(most_nodes, np.uint32),
-        )
+        children = np.empty((most_nodes, FANOUT), np.uint32)
         cuts[0, 0], cuts[0, FANOUT] = start, stop
-        used = grow(points, order, spare, leaf_rows, cuts, children, waiting)
-        return cuts[:used], children[:used]
+        waiting = np.empty(most_nodes, np.uint32)
+        used = grow(points, leaves.order, spare, leaf_rows, cuts, children, waiting)
+        return cuts[:used].copy(), children[:used].copy()
 
     def branch(child: int) -> Shape:
         start, stop = root_cuts[0, child : child + 2].tolist()
@@ -83,10 +143,10 @@ def _build(points: NDArray[Any], threads: int) -> Nodes:
     for first, (_, children) in zip(firsts, branches, strict=False):
         children += (children > 0) * np.uint32(first)
     cuts, children = map(np.concatenate, zip((root_cuts, root_children), *branches, strict=True))
-    boxes = np.empty((len(cuts), columns, 2, FANOUT), np.promote_types(points.dtype, np.float32))
-    nodes = Nodes(cuts, children, boxes, order, np.zeros(points.size + BLOCK, points.dtype))
-    run_each(lambda i: fill(points, nodes, *firsts[i : i + 2]), range(len(branches)), threads)
-    fill(points, nodes, 0, 1)
+    boxes = np.empty((len(cuts), columns, 2, FANOUT), _box_type(points))
+    nodes = Nodes(cuts, children, boxes, np.empty((0, FANOUT)))
+    run_each(lambda i: fill(points, nodes, leaves, *firsts[i : i + 2]), range(len(large)), threads)
+    fill(points, nodes, leaves, 0, 1)
     return nodes
 
 
