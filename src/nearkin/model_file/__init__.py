@@ -1,14 +1,12 @@
 """Saving and loading models. docs/model-file.md describes the format."""
 
 import os
-from dataclasses import is_dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.model_file.archive import read_archive, write_archive
-from nearkin.model_file.values import Decoder, Encoder, estimator_class, estimator_name
+from nearkin.model_file.values import Decoder, Encoder, estimator_class, estimator_name, state_class
 
 __all__ = ["load", "load_with_attachment", "save"]
 
@@ -20,54 +18,38 @@ def save(model: Any, path: str | os.PathLike[str], attachment: Any = None) -> No
     """
     name = estimator_name(model)
     check_is_fitted(model)
-    encode = Encoder()
-    parameters, fitted = model.get_params(deep=False), _fitted_state(model)
+    encode, parameters = Encoder(), model.get_params(deep=False)
     contents = {
         "estimator": name,
         "parameters": {key: encode(value, key) for key, value in parameters.items()},
-        "fitted": encode(fitted, "data"),
+        "fitted": encode(model._fitted, "data"),
         "attachment": encode(attachment, "attachment"),
     }
     write_archive(path, contents, encode.arrays)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Return the estimator saved at `path`. Nothing in the file is run as code."""
-    with read_archive(path) as (contents, read_array):
+def load(path: str | os.PathLike[str], *, mmap: bool = False) -> Any:
+    """Return the estimator saved at `path`. Nothing in the file is run as code.
+
+    With `mmap`, large arrays are mapped, not read: the model is ready at once and processes share
+    one copy, but those arrays' checksums are not tested.
+    """
+    with read_archive(path, mmap) as (contents, read_array):
         return _estimator(contents, Decoder(read_array))
 
 
 def load_with_attachment(path: str | os.PathLike[str]) -> tuple[Any, Any]:
     """Also return what `save` kept beside it. The caller has imported that value's classes."""
-    with read_archive(path) as (contents, read_array):
+    with read_archive(path, mmap=False) as (contents, read_array):
         decode = Decoder(read_array)
         return _estimator(contents, decode), decode(contents["attachment"])
 
 
 def _estimator(contents: dict[str, Any], decode: Decoder) -> Any:
-    parameters = {key: decode(value) for key, value in contents["parameters"].items()}
-    model = estimator_class(contents["estimator"])(**parameters)
-    _restore(model, decode(contents["fitted"]))
+    kind = estimator_class(contents["estimator"])
+    model = kind(**{key: decode(value) for key, value in contents["parameters"].items()})
+    state = decode(contents["fitted"])
+    if not isinstance(state, state_class(kind)):
+        raise TypeError("the fitted state is of another estimator")
+    model._fitted = state
     return model
-
-
-def _fitted_state(model: Any) -> Any:
-    """A plain estimator is no more than what it was fitted on."""
-    if not hasattr(model, "_fit_X"):
-        return model._fitted
-    state = {"X": model._fit_X, "feature_names": getattr(model, "feature_names_in_", None)}
-    if hasattr(model, "predict"):
-        state |= {"y": model._targets(), "sample_weight": model._sample_weight}
-    return state
-
-
-def _restore(model: Any, state: Any) -> None:
-    if not hasattr(model, "kneighbors"):
-        if not is_dataclass(state):
-            raise TypeError("the fitted state is of another estimator")
-        model._fitted = state
-        return
-    names = state.pop("feature_names")
-    model.fit(**state)
-    if names is not None:
-        model.feature_names_in_ = np.asarray(names, object)

@@ -6,8 +6,8 @@ and the classes in `nearkin.stored`, can come out of a file.
 
 import dataclasses
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from scipy.sparse import csr_array, issparse
 
 import nearkin
 from nearkin.errors import InputError
+from nearkin.search import Index
 from nearkin.stored import STORED_CLASSES
 
 _ESTIMATORS = {name for name, home in nearkin._HOMES.items() if home.startswith("estimators.")}
@@ -36,11 +37,19 @@ def estimator_class(name: str) -> Any:
     return getattr(nearkin, name)
 
 
+def state_class(estimator: Any) -> Any:
+    """Return the declared type of `_fitted`, the attribute or property with all that fit learns."""
+    if isinstance(fitted := getattr(estimator, "_fitted", None), property):
+        return get_type_hints(fitted.fget)["return"]
+    return get_type_hints(estimator)["_fitted"]
+
+
 class Encoder:
     """Turns values into JSON, and gathers their arrays in `arrays`."""
 
     def __init__(self) -> None:
         self.arrays: list[NDArray[Any]] = []
+        self._numbers: dict[int, int] = {}  # By id, so that a shared array is written once.
         self._names = {cls: name for name, cls in STORED_CLASSES.items()}
 
     def __call__(self, value: Any, owner: str) -> Any:
@@ -55,14 +64,17 @@ class Encoder:
             return [self(item, owner) for item in value]
         if isinstance(value, tuple):
             return {"type": "tuple", "items": self(list(value), owner)}
-        if isinstance(value, dict):
+        if isinstance(value, Mapping):
             return {"type": "dict", "items": self([list(pair) for pair in value.items()], owner)}
         if isinstance(value, np.ndarray) and value.dtype.kind in "OT":
             items = self(value.ravel().tolist(), owner)
             return {"type": "objects", "shape": list(value.shape), "items": items}
         if isinstance(value, np.ndarray):
-            self.arrays.append(value)
-            return {"type": "array", "number": len(self.arrays) - 1}
+            number = self._numbers.setdefault(id(value), len(self.arrays))
+            self.arrays[number : number + 1] = [value]
+            return {"type": "array", "number": number}
+        if isinstance(value, Index):
+            value = value.for_saving()
         if issparse(value):
             matrix = csr_array(value)
             parts = self([matrix.data, matrix.indices, matrix.indptr], owner)
