@@ -85,12 +85,7 @@ class Searching(Holding):
             rows = np.empty(X.shape, stored_type(X.dtype) if own else X.dtype)
             self._check_finite(X, copy_to=rows)
         points = self._distance.apply(rows)
-        index = Index(
-            points,
-            self._distance.metric,
-            self.algorithm,
-            *([self.recall] if self.recall != 1 else []),
-        )
+        index = Index(points, self._distance.metric, self.algorithm, self.recall)
         return Library(index, len(index), cells=None if points is rows else rows)
 
     def _name_metric(self) -> None:

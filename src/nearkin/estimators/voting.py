@@ -47,13 +47,6 @@ class Voting(Holding):
         self._held = library
         return self
 
-    def _targets(self) -> Any:
-        return self.stored_rows()[1]
-
-    @property
-    def _sample_weight(self) -> Any:
-        return self._library.weights
-
     def stored_rows(self) -> tuple[Any, NDArray[Any]]:
         """Return a copy of the stored rows and their answers, in the order of `row_numbers_`."""
         library = self._library

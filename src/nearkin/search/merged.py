@@ -64,9 +64,7 @@ def stack(blocks: Sequence[Rows]) -> Rows:
 def index_like(model: "Index | Merged", rows: Rows) -> Index:
     """Return an index of other rows, with the metric and settings of `model`."""
     first = model.parts[0].index if isinstance(model, Merged) else model
-    return Index(
-        rows, first.metric, first.algorithm, *([first.recall] if hasattr(first, "recall") else [])
-    )
+    return Index(rows, first.metric, first.algorithm, first.recall)
 
 
 @dataclass(frozen=True)
