@@ -1,0 +1,31 @@
+# Each target installs what it needs into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+DATA ?= data
+
+.PHONY: demo test lint bench
+
+demo: .venv/has-core
+	$(BIN)/python examples/demo.py
+
+test: .venv/has-dev
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist loadfile
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# WORK names groups or workloads: make bench WORK=headline
+bench: .venv/has-bench
+	$(BIN)/python benchmarks/speed.py --data $(DATA) $(WORK)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-dev: EXTRAS := [dev,text,images,dask]
+.venv/has-bench: EXTRAS := [bench]
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".$(EXTRAS)"
+	@touch $@
