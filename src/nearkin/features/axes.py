@@ -106,11 +106,12 @@ def fit_axes(examples: Examples) -> dict[str, Axes]:
     ordered = np.sort(cells.T[numbers], axis=1)
     flag_sources, *flags = _flags(examples, cells)
     sources = np.concatenate([numbers, flag_sources])
+    if not len(sources):
+        return dict.fromkeys(("standard", "ranked"), _one_flat_axis())
     views = {}
     for name, curves in zip(("standard", "ranked"), _number_curves(ordered), strict=True):
         joined = [np.concatenate(pair) for pair in zip(curves, flags, strict=True)]
-        axes = Axes(derived, sources, np.array(origins)[sources], *joined)
-        views[name] = axes if len(axes) else _one_flat_axis()
+        views[name] = Axes(derived, sources, np.array(origins)[sources], *joined)
     return views
 
 
