@@ -20,7 +20,7 @@ class Parquet(Source):
     def __init__(self, path: Path) -> None:
         self.path = path
         self._rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        self._height = self._collected(self._rows.select(pl.len())).item()
+        self.height = self._collected(self._rows.select(pl.len())).item()
         names, columns = [], []
         for place, first in enumerate(self._collected(self._rows.head(100))):
             if size := _vector_size(first):
@@ -36,8 +36,12 @@ class Parquet(Source):
             column.alias(name) for column, name in zip(columns, self.names, strict=True)
         ]
 
+    def head(self) -> pl.DataFrame:
+        """Return the columns, with no rows."""
+        return self._collected(self._rows.head(0).select(self._columns))
+
     def batches(self) -> Iterator[pl.DataFrame]:
-        for rows in self._slices(self._height):
+        for rows in self._slices(self.height):
             yield self._collected(self._rows[rows].select(self._columns))
 
     def whole(self, keeps_text: KeepsText) -> pl.DataFrame:

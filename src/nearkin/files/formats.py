@@ -20,6 +20,7 @@ from nearkin.files.delimited import open_delimited
 from nearkin.files.dialects import ONE_COLUMN
 from nearkin.files.layout import Hints, Layout, refuse_empty
 from nearkin.files.options import ReadOptions
+from nearkin.files.parquet_folder import ParquetFolder, parquet_files
 from nearkin.files.source import KeepsText, Source
 from nearkin.files.text import DAMAGE, TextFile
 from nearkin.files.wording import counted
@@ -31,15 +32,19 @@ _OTHER_FORMATS = {
     "a Git LFS pointer, not the data": re.compile(r"version https://git-lfs"),
 }
 
+Openable = str | os.PathLike[str] | Source
 
-def open_source(path: str | os.PathLike[str], options: ReadOptions, hints: Hints) -> Source:
+
+def open_source(path: Openable, options: ReadOptions, hints: Hints) -> Source:
     """Open a table, with the column of --labels added if there is one."""
-    source = _open(Path(path), options, hints)
+    source = path if isinstance(path, Source) else _open(Path(path), options, hints)
     return source if options.labels is None else _Labelled(source, Path(options.labels))
 
 
 def _open(path: Path, options: ReadOptions, hints: Hints) -> Source:
     try:
+        if path.is_dir() and (found := parquet_files(path))[0]:
+            return ParquetFolder(path, *found)
         if is_corpus(path, hints):
             return Documents(path, options, hints)
         with path.open("rb") as file:

@@ -1,7 +1,6 @@
 """Reading a file to predict for: in batches, with each column parsed as it was in training."""
 
 import math
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ import polars as pl
 from nearkin.errors import InputError
 from nearkin.files.columns import Column, Schema, name_key
 from nearkin.files.dates import Moments
-from nearkin.files.formats import open_source
+from nearkin.files.formats import Openable, open_source
 from nearkin.files.kinds import blanked, stray_warning
 from nearkin.files.labels import Levels, as_text
 from nearkin.files.layout import Hints
@@ -43,7 +42,7 @@ class Stream:
     """Iterate over it once. `notes` and `warnings` are complete after that."""
 
     def __init__(
-        self, path: str | os.PathLike[str], schema: Schema, options: ReadOptions, labelled: bool
+        self, path: Openable, schema: Schema, options: ReadOptions, labelled: bool
     ) -> None:
         self._schema, self._options = schema, options
         self._columns = [*schema.columns, *([schema.target] if labelled and schema.target else [])]
@@ -192,7 +191,7 @@ class Stream:
 
 
 def stream_table(
-    path: str | os.PathLike[str],
+    path: Openable,
     schema: Schema,
     options: ReadOptions | None = None,
     *,

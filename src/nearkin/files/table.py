@@ -1,6 +1,5 @@
 """Reading a whole table to learn from."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.files.columns import Column, Schema, Task, find_column, name_key
-from nearkin.files.formats import open_source
+from nearkin.files.formats import Openable, open_source
 from nearkin.files.ids import may_be_id
 from nearkin.files.kinds import Parsed, Parser
 from nearkin.files.layout import Hints
@@ -73,7 +72,7 @@ class Table:
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: Openable,
     options: ReadOptions | None = None,
     *,
     target: str | int | None = None,
