@@ -1,6 +1,6 @@
 """The self-tuning estimators."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -49,6 +49,7 @@ class _AutoKNN(BaseEstimator):
         metric: str | None = None,
         rule: str | None = None,
         features: Any = None,
+        text_columns: Sequence[str] | None = None,
         simple: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -58,6 +59,7 @@ class _AutoKNN(BaseEstimator):
         self.metric = metric
         self.rule = rule
         self.features = features
+        self.text_columns = text_columns
         self.simple = simple
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -73,14 +75,15 @@ class _AutoKNN(BaseEstimator):
     ) -> Self:
         """Tune on the rows and store them.
 
-        `X` is a frame, an array or a sparse matrix. `groups`, `times` and `ids` have a value for
-        each row: a group stays on one side of every split, tuning and `score_` use rows later
-        than those trained on, and `explain` shows the IDs. `progress` is told the fraction done.
+        `X` is a frame, an array, a sparse matrix or a list of documents. `groups`, `times` and
+        `ids` have a value for each row: a group stays on one side of every split, tuning and
+        `score_` use rows later than those trained on, and `explain` shows the IDs. `progress` is
+        told the fraction done.
         """
         classify = isinstance(self, ClassifierMixin)
         options = check_options(self.get_params(deep=False), classify)
         threads = thread_count(self.n_jobs)
-        training = auto_inputs.read(X, y, classify, groups, times, ids)
+        training = auto_inputs.read(X, y, classify, groups, times, ids, self.text_columns)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self._fitted = tune(training, options, seed, threads, progress or (lambda _: None))
         return self
@@ -130,7 +133,7 @@ class _AutoKNN(BaseEstimator):
 
     @property
     def feature_kinds_(self) -> list[str]:
-        """Whether each input column is a "number", a "category" or a "date"."""
+        """Whether each input column is a "number", a "category", a "date" or "text"."""
         return self._model.columns.kinds()
 
     @property
@@ -191,6 +194,9 @@ class AutoKNNClassifier(ClassifierMixin, _AutoKNN):
         Pin k; "euclidean", "manhattan", "chebyshev" or "cosine"; a vote's name or "local".
     features : str or transformer, optional
         A method that weights or selects the columns, in place of learning by gradient.
+        For text: "tfidf", "chi2", "information_gain", "class_weighting" or "lsa".
+    text_columns : list of str, optional
+        The columns of a frame that hold text or HTML. By default, those of long, distinct strings.
     simple : bool
         Use one space and one vote. `simple_cost_` says what that costs.
     n_jobs : int, optional

@@ -8,14 +8,17 @@ from sklearn.utils import column_or_1d
 
 from nearkin.errors import InputError
 from nearkin.estimators.auto_tuning import Training
-from nearkin.features.columns import is_missing, read_training
+from nearkin.features.columns import is_missing
+from nearkin.features.text.columns import read_rows
 
 
-def read(X: Any, y: Any, classify: bool, groups: Any, times: Any, ids: Any) -> Training:
+def read(
+    X: Any, y: Any, classify: bool, groups: Any, times: Any, ids: Any, text_columns: Any = None
+) -> Training:
     """Return the checked training data, which shares no memory with the caller's."""
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
-    columns, cells = read_training(X)
+    columns, cells = read_rows(X, text_columns)
     count = cells.shape[0]
     y = _complete("y", _one_each("y", column_or_1d(y, warn=True), count))
     if count < 2:

@@ -8,7 +8,7 @@ from nearkin.estimators.auto_model import HeldOut, Member, local_spread
 from nearkin.estimators.auto_trials import Trial
 from nearkin.features.columns import Cells
 from nearkin.features.examples import Examples
-from nearkin.features.spaces import Space
+from nearkin.features.text.spaces import AnySpace
 from nearkin.rules.local import LocalFit, Vote, place_weights
 from nearkin.scoring import blending
 from nearkin.scoring.folds import Split
@@ -123,7 +123,7 @@ class Judge:
         return np.repeat(usual, [len(fold.test) for fold in self.split.folds])
 
 
-def far_distance(main: Trial, final: Space, examples: Examples) -> float:
+def far_distance(main: Trial, final: AnySpace, examples: Examples) -> float:
     """Return how far a query's nearest row in the final space may lie, going by held-out rows'."""
     sample = examples.cells[:: -(-len(examples) // _SCALED_ROWS)]
     extent, nearest = _extent(final, sample), []
@@ -138,7 +138,7 @@ def far_distance(main: Trial, final: Space, examples: Examples) -> float:
     return _FAR * float(np.quantile(distances, 0.99)) if len(distances) else 0.0
 
 
-def _extent(space: Space, cells: Cells) -> float:
+def _extent(space: AnySpace, cells: Cells) -> float:
     """Return the rows' spread in the space. Angles and sparse rows have no scale to learn."""
     points = space.points(cells)
     if space.metric.name == "cosine" or issparse(points):

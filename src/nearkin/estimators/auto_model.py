@@ -13,6 +13,8 @@ from nearkin.estimators.auto_voters import Voters
 from nearkin.features.columns import Cells, Columns
 from nearkin.features.examples import PARTS
 from nearkin.features.spaces import Space
+from nearkin.features.text.columns import TextColumns
+from nearkin.features.text.spaces import AnySpace
 from nearkin.rules.local import Rule
 from nearkin.rules.tally import Neighborhoods
 from nearkin.scoring.links import ClassLink, IntervalLink
@@ -31,7 +33,7 @@ _SPLIT_VOTE = 1e-12
 class Member:
     """One space of the blend, with each of its rules' share of the whole."""
 
-    space: Space
+    space: AnySpace
     rules: tuple[Rule, ...]
     shares: tuple[float, ...]
 
@@ -93,7 +95,7 @@ class Model:
     nearest row in the main space lies beyond `far_distance`.
     """
 
-    columns: Columns
+    columns: Columns | TextColumns
     cells: Cells
     answers: NDArray
     classes: NDArray | None
@@ -111,13 +113,13 @@ class Model:
         per_row += [] if self.ids is None else [self.ids]
         if any(each.shape != (count,) for each in per_row) or not (count and self.members):
             raise ValueError("the model's arrays differ in length, or are empty")
-        shaped = self.cells.shape == (count, self.columns.count) and self.cells.dtype.kind == "f"
+        shaped = self.cells.shape == (count, self.columns.width) and self.cells.dtype.kind == "f"
         if not shaped or issparse(self.cells) != self.columns.is_sparse:
             raise ValueError("the stored rows do not fit the model's columns")
         if isinstance(self.answers, np.ndarray):  # Shards keep theirs elsewhere.
             self._check_answers()
         for member in self.members:
-            member.space.check(self.columns.count)
+            member.space.check(self.columns.width)
 
     def _check_answers(self) -> None:
         if self.classes is None:
@@ -208,9 +210,11 @@ class Model:
     @cached_property
     def _usual_range(self) -> tuple[Floats, Floats]:
         """Scaling flattens out beyond the stored values, so distance alone would miss these."""
+        space = self.members[0].space
+        assert isinstance(self.columns, Columns) and isinstance(space, Space)
         low, high = np.fmin.reduce(self.cells), np.fmax.reduce(self.cells)
         margin = np.where(high > low, high - low, np.inf)
-        if self.members[0].space.axes is None:
+        if space.axes is None:
             margin[:] = np.inf
         margin[[each.column for each in self.columns.categories]] = np.inf
         return low - margin, high + margin

@@ -7,6 +7,10 @@ import numpy as np
 
 from nearkin.errors import InputError
 from nearkin.features.chosen import check_method
+from nearkin.features.examples import Examples
+from nearkin.features.recipes import Recipe
+from nearkin.features.text import recipes as text
+from nearkin.rules.likeness import CentroidVote
 from nearkin.rules.local import MOST_LOCAL_K, LocalFit, Rule, Vote
 from nearkin.rules.votes import VOTES
 from nearkin.scoring.scores import CLASS_SCORES, NUMBER_SCORES, SCIKIT_LEARN_NAMES
@@ -18,6 +22,9 @@ FINE_KS = (1, 2, 3, 5, 8, 12, 20, 40)
 LARGE_K, LARGE_ROWS = 90, 10_000
 LOCAL_K = 40
 FITS = ((1, 3.0, 0.01), (1, 3.0, 0.2), (2, 1.2, 0.03))  # Power, width, ridge.
+TEXT_RULES = (*RULES, "centroid_vector")
+TEXT_K, CENTROID_K = 64, 16
+TEXT_FIT = (2, 1.2, 0.1)
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,26 @@ class Options:
     rule: str | None
     features: Any
     simple: bool
+
+    def rules_for(self, examples: Examples, recipe: Recipe) -> list[Rule]:
+        """Return the rules to try in a recipe's space."""
+        rows = len(examples) - 1
+        takes_centroids = text.has_terms(recipe) and bool(examples.classes)
+        voters = self.k or min(CENTROID_K, rows)
+        centroid_vote = CentroidVote(max(TEXT_K, 4 * voters), voters)
+        if self.rule == "centroid_vector":
+            if not takes_centroids:
+                raise InputError(
+                    "Here the centroid_vector rule needs classes, text, and terms that are not "
+                    "projected by lsa. Choose another rule."
+                )
+            return [centroid_vote]
+        is_raw = examples.columns.is_sparse and recipe.view == "raw"
+        rules = self.rules(rows, recipe.metric, is_raw)
+        if recipe.view not in (text.TERMS, text.SCORES) or self.rule or self.k:
+            return rules
+        votes: list[Rule] = [rule for rule in rules if isinstance(rule, Vote)]
+        return [*votes, *[centroid_vote] * takes_centroids, LocalFit(min(TEXT_K, rows), *TEXT_FIT)]
 
     def rules(self, rows: int, metric: str, is_sparse: bool) -> list[Rule]:
         """Return the rules to try among `rows` stored rows."""
@@ -59,7 +86,7 @@ def check_options(parameters: dict[str, Any], classify: bool) -> Options:
     scoring = parameters["scoring"] or scores[0]
     scoring = SCIKIT_LEARN_NAMES.get(scoring, scoring) if isinstance(scoring, str) else scoring
     metric, rule, k = parameters["metric"], parameters["rule"], parameters["n_neighbors"]
-    named = [("scoring", scoring, scores), ("metric", metric, METRICS), ("rule", rule, RULES)]
+    named = [("scoring", scoring, scores), ("metric", metric, METRICS), ("rule", rule, TEXT_RULES)]
     for option, value, choices in named:
         if value is not None and not (isinstance(value, str) and value in choices):
             raise InputError(
@@ -73,5 +100,7 @@ def check_options(parameters: dict[str, Any], classify: bool) -> Options:
             "Choose another rule."
         )
     k = None if k is None else int(k)
-    features = check_method(parameters["features"])
+    features = parameters["features"]
+    if not (isinstance(features, str) and features in text.METHODS):
+        features = check_method(features)
     return Options(scoring, k, metric, rule, features, bool(parameters["simple"]))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from nearkin.estimators.auto_model import Model
+from nearkin.rules.likeness import CentroidVote
 from nearkin.rules.local import LocalFit, Rule
 
 Floats = NDArray[np.float64]
@@ -49,6 +50,8 @@ def describe(model: Model) -> str:
 def _rule_words(rule: Rule) -> str:
     if isinstance(rule, LocalFit):
         return f"a local fit on {rule.k} rows"
+    if isinstance(rule, CentroidVote):
+        return f"a class-centroid vote of {rule.voters} rows"
     name = rule.name.replace("_", "-")
     return (
         "the nearest row"

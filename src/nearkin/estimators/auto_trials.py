@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from nearkin.estimators.auto_options import Options
 from nearkin.estimators.auto_voters import Voters
 from nearkin.features.examples import Examples
-from nearkin.features.recipes import Recipe, make_spaces
-from nearkin.features.spaces import Space
+from nearkin.features.recipes import Recipe
+from nearkin.features.text.recipes import make_spaces
+from nearkin.features.text.spaces import AnySpace
 from nearkin.kernels.weighing import add_answers
 from nearkin.rules.local import Rule
 from nearkin.rules.tally import Neighborhoods
@@ -68,7 +69,7 @@ class Trial:
     recipe: Recipe
     rules: list[Rule]
     scores: NDArray[np.float32]
-    spaces: list[Space]
+    spaces: list[AnySpace]
     places: list[Places]
 
 
@@ -90,13 +91,12 @@ def run_trials(
     advance: Callable[[], None],
 ) -> list[Trial]:
     """Try each recipe in each fold, calling `advance` after each."""
-    is_sparse = examples.columns.is_sparse
-    rules = {r: options.rules(len(examples) - 1, r.metric, is_sparse) for r in recipes}
+    rules = {recipe: options.rules_for(examples, recipe) for recipe in recipes}
     # Folds of a small table run side by side; a large one holds one space at a time.
     side_by_side = len(examples) <= _LEARNED_ROWS and len(split.folds) > 1
     outer, inner = (threads, 1) if side_by_side else (1, threads)
 
-    def try_space(space: Space, own_rules: list[Rule], fold: Fold, pool: Examples) -> tuple:
+    def try_space(space: AnySpace, own_rules: list[Rule], fold: Fold, pool: Examples) -> tuple:
         voters = Voters(space, pool.cells, pool.parts, pool.answers, pool.classes)
         own = fold.test if split.leave_one_out else None
         near = voters.search(examples.cells[fold.test], max(r.k for r in own_rules), inner, own)
@@ -107,7 +107,7 @@ def run_trials(
 
     def try_fold(fold: Fold) -> list[tuple]:
         sample = learning_sample(examples, fold.train, seed)
-        spaces = make_spaces(sample, recipes, options.features, seed)
+        spaces = make_spaces(sample, recipes, options.features, seed, inner)
         pool = examples if split.leave_one_out else examples.take(fold.train)
         return [try_space(spaces[recipe], rules[recipe], fold, pool) for recipe in recipes]
 

@@ -16,7 +16,8 @@ from nearkin.estimators.auto_options import Options
 from nearkin.estimators.auto_trials import Trial, learning_sample, run_trials
 from nearkin.features.columns import Cells, Columns
 from nearkin.features.examples import PARTS, Examples
-from nearkin.features.recipes import make_spaces, recipes_for
+from nearkin.features.text.columns import TextColumns
+from nearkin.features.text.recipes import make_spaces, recipes_for
 from nearkin.scoring.folds import Split, split_groups, split_rows, split_times
 from nearkin.scoring.links import ClassLink, IntervalLink
 from nearkin.scoring.twins import Twins, find_twins
@@ -29,7 +30,7 @@ _MOST_TESTED_SCORES = 400_000  # Rows times classes, for each of some dozens of 
 class Training:
     """All that `fit` was given, checked. `groups` and `times` are ranks."""
 
-    columns: Columns
+    columns: Columns | TextColumns
     cells: Cells
     answers: NDArray
     classes: NDArray | None
@@ -62,7 +63,7 @@ def _tune(
     examples = everything.take(counted) if twins.are_copies else everything
     _warn(twins, len(counted), options)
     split = _split(training, examples, counted, random)
-    recipes = recipes_for(examples, options.metric, options.features)
+    recipes = recipes_for(examples, options.metric, options.features, options.rule)
     done, steps = count(1), len(recipes) * (len(split.folds) + 0.5)
     scaled = examples.in_standard_units()
     trials = run_trials(
@@ -80,7 +81,7 @@ def _tune(
     spaces = {trial.recipe: trial.spaces[0] for trial, _ in chosen}
     if len(split.folds) > 1 or not split.leave_one_out:  # Else more rows would teach no more.
         sample = learning_sample(scaled, np.arange(len(examples)), seed)
-        spaces = make_spaces(sample, spaces, options.features, seed)
+        spaces = make_spaces(sample, spaces, options.features, seed, threads)
     progress(1.0)
     return Model(
         columns=training.columns,

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from nearkin.features.columns import Cells
-from nearkin.features.spaces import Space
+from nearkin.features.text.spaces import AnySpace
+from nearkin.rules.likeness import Centroids, CentroidVote
 from nearkin.rules.local import Rule, place_weights
 from nearkin.rules.tally import Neighborhoods, class_payload, neighborhoods
 from nearkin.search import Index
@@ -24,7 +25,7 @@ class Voters:
     """Rows in a space, with their answers: class numbers, or targets when `classes` is 0."""
 
     def __init__(
-        self, space: Space, cells: Cells, parts: NDArray[np.uint8], answers: NDArray, classes: int
+        self, space: AnySpace, cells: Cells, parts: NDArray[np.uint8], answers: NDArray, classes: int
     ) -> None:
         self.space, self.answers, self.classes = space, answers, classes
         self.points = space.points(cells, parts)
@@ -42,7 +43,11 @@ class Voters:
 
         def weigh_span(start: int, stop: int) -> Floats:
             places = near.distances[start:stop, : near.k], near.rows[start:stop, : near.k]
-            return place_weights(rules, *places, self.points, self.space.metric)
+            by_class = None
+            if any(isinstance(rule, CentroidVote) for rule in rules):
+                some = near[start:stop]
+                by_class = self.answers[places[1]], self._centroids.cosines(some.queries, some.own)
+            return place_weights(rules, *places, self.points, self.space.metric, by_class)
 
         spans = run_spans(weigh_span, len(near.rows) or 1, near.threads, span=_QUERIES_AT_ONCE)
         return spans[0] if len(spans) == 1 else np.concatenate(spans, axis=1)
@@ -50,6 +55,10 @@ class Voters:
     def tally(self, weights: Floats, near: Neighborhoods) -> Floats:
         """Return scores[query, class] from weights[query, place]. A target is the one class."""
         return near.sums(weights, self.payload)
+
+    @cached_property
+    def _centroids(self) -> Centroids:
+        return Centroids(self.points, self.answers, self.classes)
 
     @cached_property
     def payload(self) -> Any:

@@ -2,24 +2,30 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from nearkin.estimators.auto_model import Ballot, Model, Poll
 from nearkin.estimators.auto_summary import sampled_cells
+from nearkin.features.spaces import Space
+from nearkin.features.text.columns import TextColumns
 from nearkin.kernels.ballots import DISTANCE, VOTE
 
 Floats = NDArray[np.float64]
 
-SHOWN_ROWS, SHOWN_COLUMNS = 5, 3
+SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_TERMS = 5, 3, 6
 
 
 @dataclass(frozen=True)
 class Neighbor:
-    """A stored row as the user gave it. `near_on` names the columns that make it near."""
+    """A stored row as the user gave it. `near_on` names the columns that make it near.
+
+    Text is not kept, but `terms` are those that it shares with the query, the weightiest first.
+    """
 
     row: int
     id: Any
@@ -27,6 +33,7 @@ class Neighbor:
     answer: Any
     values: dict[str, Any]
     near_on: tuple[str, ...]
+    terms: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,8 @@ class Explanation:
             name = f"row {each.row}" + ("" if each.id is None else f" ({each.id})")
             near = ", ".join(f"{c} = {_shown(each.values.get(c, 0))}" for c in each.near_on)
             line = f"{each.weight:7.1%}  {name}: {_shown(each.answer)}"
-            lines.append(f"{line}; near on {near}" if near else line)
+            line += f"; near on {near}" if near else ""
+            lines.append(f"{line}; shares {', '.join(each.terms)}" if each.terms else line)
         lines += [
             f"{tie.weight:7.1%}  {tie.count:,} rows that are equally near" for tie in self.ties
         ]
@@ -107,12 +115,14 @@ def explanations(model: Model, poll: Poll) -> Iterator[Explanation]:
                 answer,
                 model.columns.values(model.cells, row),
                 near_on,
+                terms,
             )
-            for row, weight, answer, near_on in zip(
+            for row, weight, answer, near_on, terms in zip(
                 shown,
                 weights,
                 answers.tolist(),
                 _near_on(model, poll.cells[[query]], shown, usual),
+                _shared_terms(model, poll.cells[[query]], shown),
                 strict=False,
             )
         )
@@ -166,16 +176,17 @@ def _weights(
 
 def _usual_gaps(model: Model) -> tuple[Floats, Floats] | None:
     """Return the mean and variance of each axis of the main space."""
-    if model.columns.is_sparse:
-        return None
     points = model.members[0].space.by_column(sampled_cells(model))[1]
-    return points.mean(axis=0), points.var(axis=0)
+    return None if issparse(points) else (points.mean(axis=0), points.var(axis=0))
 
 
 def _near_on(
     model: Model, query: Any, rows: NDArray[np.intp], usual: tuple[Floats, Floats] | None
 ) -> list[tuple[str, ...]]:
     """Name the columns in which each row is nearer the query, by most, than stored rows are."""
+    texts = model.columns.texts if isinstance(model.columns, TextColumns) else ()
+    if usual is None and texts:
+        return [()] * len(rows)
     if usual is None:
         savings = model.cells[rows].multiply(query).toarray()
     else:
@@ -183,8 +194,21 @@ def _near_on(
         (columns, points), (_, at) = space.by_column(model.cells[rows]), space.by_column(query)
         by_axis = (at - mean) ** 2 + variance - (at - points) ** 2
         savings = [np.bincount(columns, each, model.columns.count) for each in by_axis]
+        for saved in savings:
+            saved[[*texts]] = 0  # `terms` speaks for those.
     best = [np.argsort(-saved, kind="stable")[:SHOWN_COLUMNS] for saved in savings]
     return [
         tuple(model.columns.name(column) for column in columns if saved[column] > 0)
         for columns, saved in zip(best, savings, strict=True)
     ]
+
+
+def _shared_terms(model: Model, query: Any, rows: NDArray[np.intp]) -> list[tuple[str, ...]]:
+    """Name the terms that add most to each row's cosine with the query."""
+    space = model.members[0].space
+    if isinstance(space, Space) or not isinstance(model.columns, TextColumns):
+        return [()] * len(rows)
+    weights = replace(space.terms, faintest=0.0)
+    shared = weights.points(model.cells[rows]).multiply(weights.points(query)).tocsr()
+    best = [each.indices[np.argsort(-each.data, kind="stable")[:SHOWN_TERMS]] for each in shared]
+    return [tuple(dict.fromkeys(model.columns.terms[weights.columns[each]])) for each in best]

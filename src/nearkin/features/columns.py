@@ -67,6 +67,11 @@ class Columns:
         if named != self.count or not all(0 <= column < self.count for column in special):
             raise ValueError("the columns' names or kinds do not fit their number")
 
+    @property
+    def width(self) -> int:
+        """The number of cells in a row."""
+        return self.count
+
     def name(self, column: int) -> str:
         """Return the column's own name, or x0, x1 and so on."""
         return f"x{column}" if self.names is None else str(self.names[column])

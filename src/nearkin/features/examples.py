@@ -1,11 +1,12 @@
 """The labelled rows from which a space is learned."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.features.columns import Cells, Columns
+from nearkin.features.columns import Cells
 
 PARTS = 5
 
@@ -17,7 +18,7 @@ class Examples:
     Rows of one group may not vouch for each other. `parts` deals the groups into PARTS lots.
     """
 
-    columns: Columns
+    columns: Any  # `Columns`, or `TextColumns` where some hold text.
     cells: Cells
     answers: NDArray
     classes: int

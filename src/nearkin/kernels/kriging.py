@@ -102,6 +102,35 @@ def _solve(matrix: Table, count: int) -> None:
             store(matrix, count, at, load(matrix, count, at) - weight * load(matrix, i, at))
 
 
+@step
+def fit_lanes(
+    near: NDArray[np.intp],
+    first: int,
+    reach: Table,
+    fits: Table,
+    between: Table,
+    matrix: Table,
+    out: NDArray[np.float64],
+) -> None:
+    """Make each fit for the sixteen queries from `first`, given the distances `between` places."""
+    queries, count = near.shape
+    for j in range(count):
+        store(between, count, j * WIDTH, load(reach, j, first))
+    for fit in range(fits.shape[0]):
+        scale = 1 / (load(reach, count - 1, first) * fits[fit, 1] + 1e-12)
+        for i in range(count + 1):
+            for at in range(0, i * WIDTH, WIDTH):
+                ratio = load(between, i, at) * scale
+                store(matrix, i, at, decay(ratio * ratio if fits[fit, 0] > 1 else ratio))
+        for at in range(0, count * WIDTH, WIDTH):
+            store(matrix, count + 1, at, copies(1))
+        _factor(matrix, count, fits[fit, 2])
+        _solve(matrix, count)
+        for lane in range(WIDTH if first + WIDTH < queries else queries - first):
+            for j in range(count):
+                out[fit, first + lane, j] = matrix[count, j * WIDTH + lane]
+
+
 @kernel
 def ridge_weights(
     points: Table,
@@ -118,21 +147,6 @@ def ridge_weights(
     `reach` holds the neighbours' distances, a query to a column, padded to whole lanes.
     """
     gathered, between, matrix = room
-    queries, count = near.shape
-    for first in range(0, queries, WIDTH):
+    for first in range(0, len(near), WIDTH):
         _measure_pairs(points, near, first, manhattan, gathered, between)
-        for j in range(count):
-            store(between, count, j * WIDTH, load(reach, j, first))
-        for fit in range(fits.shape[0]):
-            scale = 1 / (load(reach, count - 1, first) * fits[fit, 1] + 1e-12)
-            for i in range(count + 1):
-                for at in range(0, i * WIDTH, WIDTH):
-                    ratio = load(between, i, at) * scale
-                    store(matrix, i, at, decay(ratio * ratio if fits[fit, 0] > 1 else ratio))
-            for at in range(0, count * WIDTH, WIDTH):
-                store(matrix, count + 1, at, copies(1))
-            _factor(matrix, count, fits[fit, 2])
-            _solve(matrix, count)
-            for lane in range(WIDTH if first + WIDTH < queries else queries - first):
-                for j in range(count):
-                    out[fit, first + lane, j] = matrix[count, j * WIDTH + lane]
+        fit_lanes(near, first, reach, fits, between, matrix, out)

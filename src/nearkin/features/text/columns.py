@@ -39,10 +39,21 @@ class TextColumns:
 
     is_sparse: ClassVar[bool] = True
 
+    def __post_init__(self) -> None:
+        others = self.table.count if self.table else 0
+        texts = sorted({*self.texts} & {*range(self.count)})
+        if not (0 < len(texts) == len(self.vocabularies) == self.count - others):
+            raise ValueError("the columns of text do not fit their vocabularies")
+
     @property
     def count(self) -> int:
         """The number of input columns."""
         return len(self.names)
+
+    @property
+    def width(self) -> int:
+        """The number of cells in a row."""
+        return len(self.origins)
 
     @property
     def first_term(self) -> int:

@@ -73,10 +73,16 @@ class Scorer:
     factors: Table
     slopes: Table
 
+    def __post_init__(self) -> None:
+        models, terms = PARTS + 1, len(self.terms)
+        shapes = self.factors.shape, self.slopes.shape
+        if shapes != ((models, terms), (models, terms + 1, max(self.outputs, 1))):
+            raise ValueError("the linear models do not fit their terms")
+
     @property
     def outputs(self) -> int:
         """The number of scores."""
-        return self.slopes.shape[2]
+        return self.slopes.shape[-1]
 
     def scores(self, counts: Csr, parts: NDArray[np.uint8] | None) -> tuple[Table, NDArray]:
         """Return scores[row, output], and whether each row has a known term."""
@@ -85,7 +91,7 @@ class Scorer:
         if parts is None:
             scores[:] = self._apply(points, -1)
         else:
-            for part in range(PARTS):
+            for part in np.unique(parts):
                 scores[parts == part] = self._apply(points[parts == part], part)
         return scores, np.diff(points.indptr) > 0
 

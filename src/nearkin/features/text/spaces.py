@@ -29,6 +29,13 @@ class TermSpace:
     origins: NDArray[np.int32]
     latent: Table | None = None
 
+    def check(self, width: int) -> None:
+        """Refuse a space that cannot place rows of this many cells."""
+        self.terms.check(width)
+        axes = self.origins if self.latent is None else self.latent
+        if not len(self.terms) == len(self.origins) == len(axes):
+            raise ValueError("a space does not fit its terms")
+
     def points(self, cells: Csr, parts: Parts = None) -> Any:
         """Place rows in the space."""
         points = self.terms.points(cells)
@@ -60,6 +67,12 @@ class ScoreSpace:
         """The terms as the linear model weights them."""
         return self.scorer.terms.scaled(self.scorer.factors[-1])
 
+    def check(self, width: int) -> None:
+        """Refuse a space that cannot place rows of this many cells."""
+        self.scorer.terms.check(width)
+        if self.table is not None:
+            self.table.check(self._others + self.scorer.outputs)
+
     def points(self, cells: Csr, parts: Parts = None) -> Any:
         """Place rows in the space. Stored rows come with their `parts`, and queries without."""
         if self.table is not None:
@@ -82,6 +95,9 @@ class ScoreSpace:
     @property
     def _others(self) -> int:
         return len(self.origins) - len(self.shares)
+
+
+AnySpace = Space | TermSpace | ScoreSpace
 
 
 def widened(cells: Csr, others: int, scorer: Scorer, parts: Parts) -> NDArray[np.float64]:

@@ -33,7 +33,12 @@ class TermWeights:
     def __post_init__(self) -> None:
         ascending = (np.diff(self.columns, prepend=-1) > 0).all()
         if not (ascending and self.columns.shape == self.weights.shape == (len(self),)):
-            raise ValueError("The model's term weights do not fit its terms. Fit it again.")
+            raise ValueError("the weights do not fit their terms")
+
+    def check(self, width: int) -> None:
+        """Refuse weights that are not for rows of this many cells."""
+        if not len(self) or self.columns[-1] >= width:
+            raise ValueError("the weights name terms that are not there")
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -55,8 +60,6 @@ class TermWeights:
 
 def stretched(points: Csr, factors: NDArray[np.float32]) -> Csr:
     """Return unit rows, after multiplying each column by its factor."""
-    if factors.shape != points.shape[1:]:
-        raise ValueError("The model's term weights do not fit its terms. Fit it again.")
     return _weighed(points, np.arange(len(factors), dtype=np.int32), factors, False, 0.0)
 
 
@@ -72,7 +75,7 @@ def _weighed(
     weigh_terms(as_rows(rows), places, weights, damp, float(faintest), out)
     size = out.offsets[-1]
     parts = out.values[:size], out.columns[:size], out.offsets
-    return Csr(parts, (rows.shape[0], max(len(weights), 1)))
+    return Csr(parts, (rows.shape[0], len(weights)))
 
 
 def holders(counts: Csr) -> NDArray[np.intp]:
