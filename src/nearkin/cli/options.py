@@ -38,7 +38,12 @@ _reading = partial(option, "Reading the file (worked out unless given)")
 _protocol = partial(option, "Textbook protocol")
 _deciding = partial(option, "Flagging a rare class")
 
-Data = Annotated[Path, path_argument("DATA", "A table: CSV, text, Excel, ARFF, Parquet or .npy.")]
+Data = Annotated[
+    Path,
+    path_argument(
+        "DATA", "A table (CSV, Excel, ARFF, Parquet, .npy), or a folder or zip of documents."
+    ),
+]
 Model = Annotated[Path, path_argument("MODEL", "A model file, as `nearkin fit` writes.")]
 Json = Annotated[bool, option(None, "--json", None, "Print one JSON object and nothing else.")]
 Report = Annotated[

@@ -25,7 +25,12 @@ class Voters:
     """Rows in a space, with their answers: class numbers, or targets when `classes` is 0."""
 
     def __init__(
-        self, space: AnySpace, cells: Cells, parts: NDArray[np.uint8], answers: NDArray, classes: int
+        self,
+        space: AnySpace,
+        cells: Cells,
+        parts: NDArray[np.uint8],
+        answers: NDArray,
+        classes: int,
     ) -> None:
         self.space, self.answers, self.classes = space, answers, classes
         self.points = space.points(cells, parts)

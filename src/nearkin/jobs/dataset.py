@@ -81,22 +81,24 @@ class Dataset:
         )
 
 
-def read_dataset(path: Path, columns: Columns, reading: ReadOptions) -> Dataset:
+def read_dataset(
+    path: Path, columns: Columns, reading: ReadOptions, *, with_text: bool = False
+) -> Dataset:
     """Read a table, and leave out what must not go into a distance."""
     keep = [*columns.keep, *filter(None, [columns.time])]
     table = read_table(
         path, reading, target=columns.target, task=columns.task, keep=keep, ignore=columns.ignore
     )
-    return dataset_of(table, path, columns)
+    return dataset_of(table, path, columns, with_text=with_text)
 
 
-def dataset_of(table: Table, path: Path, columns: Columns) -> Dataset:
-    """Return a parsed table's labelled rows."""
+def dataset_of(table: Table, path: Path, columns: Columns, *, with_text: bool = False) -> Dataset:
+    """Return a parsed table's labelled rows. Free text is left out, unless `with_text`."""
     assert table.target is not None
     target = table.target.name
     group, time = (name and table.find(name) for name in (columns.group, columns.time))
     _check_parts(table, columns, target)
-    features = _features(table, {group, time})
+    features = _features(table, {group, time}, with_text)
     labelled = table.frame[target].is_not_null()
     frame = table.frame if labelled.all() else table.frame.filter(labelled)
     notes = list(table.notes)
@@ -121,7 +123,7 @@ def dataset_of(table: Table, path: Path, columns: Columns) -> Dataset:
         notes=tuple(notes),
         warnings=table.warnings,
     )
-    leaks = find_leaks(dataset.X, dataset.answers, dataset.groups)
+    leaks = find_leaks(_without_words(dataset), dataset.answers, dataset.groups)
     return without_leaks(dataset, leaks, {table.find(name) for name in columns.keep})
 
 
@@ -154,14 +156,29 @@ def _check_parts(table: Table, columns: Columns, target: str) -> None:
             raise InputError(f"{quoted(name)} cannot be both {parts[name]} and {option}.")
 
 
-def _features(table: Table, apart: set[str | None]) -> list[str]:
-    if features := [name for name in table.features if name not in apart]:
+def _features(table: Table, apart: set[str | None], with_text: bool) -> list[str]:
+    usable = {*table.features, *(table.texts if with_text else ())} - apart
+    if features := [column.name for column in table.columns if column.name in usable]:
         return features
+    if table.texts and not with_text:
+        raise InputError(
+            "There is only free text to predict from, which only the self-tuning model reads. "
+            "Use `nearkin fit`; --features tfidf --rule majority -k 5 gives plain kNN."
+        )
     others = [column.name for column in table.columns]
     cause = f": {listed(others)} cannot be used" if others else ""
     raise InputError(
         f"No column is left to predict from{cause}. "
         "Add columns to the file, or bring one back with --keep."
+    )
+
+
+def _without_words(dataset: Dataset) -> pl.DataFrame:
+    """Return the columns with free text reduced to whether there is any, which may be a leak."""
+    return dataset.X.with_columns(
+        pl.when(pl.nth(place).str.contains(r"\S")).then(pl.lit("text")).alias(name)
+        for place, name in enumerate(dataset.X.columns)
+        if name in dataset.intake.texts
     )
 
 

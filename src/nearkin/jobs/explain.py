@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.estimators.explain import Explanation
 from nearkin.files.options import ReadOptions
+from nearkin.files.pages import excerpt
 from nearkin.files.wording import counted
 from nearkin.jobs.intake import Rows
 from nearkin.jobs.progress import Progress, collected_warnings, silent
@@ -32,6 +34,7 @@ class Explained:
 class Explanations:
     target: str
     id_name: str | None
+    texts: list[str]  # The columns of free text.
     labels: tuple[str, ...]  # In the order of each explanation's scores.
     rows: list[Explained]
     notes: list[str]
@@ -70,18 +73,25 @@ def explain(
     if not numbers and read > FIRST_ROWS:
         notes.append(f"These are the first {FIRST_ROWS} rows. --row picks others.")
     intake, labels = saved.record.intake, tuple(map(str, getattr(saved.model, "classes_", ())))
-    return Explanations(intake.target, intake.id, labels, found, notes, [*stream.warnings, *warned])
+    return Explanations(
+        intake.target, intake.id, intake.texts, labels, found, notes, [*stream.warnings, *warned]
+    )
 
 
 def _explained(saved: Saved, rows: Rows, numbers: np.ndarray, before: int) -> list[Explained]:
     places = numbers - before - 1
     X, names = rows.X[places], saved.record.intake.features
-    values = X.tolist() if isinstance(X, np.ndarray) else X.rows()
+    values = X.tolist() if isinstance(X, np.ndarray) else _shortened(X, saved).rows()
     ids = [None] * len(places) if rows.ids is None else rows.ids[places].to_list()
     return [
         Explained(int(number), id_, dict(zip(names, row, strict=True)), _renumbered(saved, why))
         for number, id_, row, why in zip(numbers, ids, values, saved.model.explain(X), strict=True)
     ]
+
+
+def _shortened(X: pl.DataFrame, saved: Saved) -> pl.DataFrame:
+    texts = saved.record.intake.texts
+    return X.with_columns(pl.Series(n, [cell and excerpt(cell) for cell in X[n]]) for n in texts)
 
 
 def _renumbered(saved: Saved, why: Explanation) -> Explanation:

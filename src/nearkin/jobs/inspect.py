@@ -10,6 +10,7 @@ from nearkin.files.columns import Column
 from nearkin.files.ids import distinct_count
 from nearkin.files.labels import as_text
 from nearkin.files.options import ReadOptions
+from nearkin.files.pages import excerpt
 from nearkin.files.table import read_table
 from nearkin.jobs.requests import Columns
 from nearkin.studies.intervals import Score
@@ -138,5 +139,5 @@ def _summary(column: Column, values: pl.Series) -> ColumnSummary:
     else:
         shown = values.drop_nulls().head(1000).unique(maintain_order=True).head(_EXAMPLES)
         distinct = len(column.levels) or distinct_count(values)
-    examples = as_text(shown).drop_nulls().to_list()
+    examples = [excerpt(value) for value in as_text(shown).drop_nulls()]
     return ColumnSummary(column.name, column.kind, values.null_count(), distinct, examples)

@@ -42,6 +42,11 @@ class Intake:
         return [column.name for column in self.schema.columns if column.kind != "id"]
 
     @property
+    def texts(self) -> list[str]:
+        """The names of those that hold free text."""
+        return [column.name for column in self.schema.columns if column.kind == "text"]
+
+    @property
     def target(self) -> str:
         return self.schema.target.name if self.schema.target else "target"
 

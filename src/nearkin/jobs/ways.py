@@ -1,5 +1,6 @@
 """The ways into `fit`: how the rows are read, and which estimator learns from them."""
 
+from dataclasses import replace
 from typing import Any
 
 import nearkin
@@ -16,11 +17,13 @@ class Way:
     def read(self, request: FitRequest, progress: Progress) -> Dataset:
         """Return the rows to tune and judge on."""
         progress("Reading", None)
-        return read_dataset(request.data, request.columns, request.reading)
+        with_text = not is_plain(request) or _is_for_text(request)
+        return read_dataset(request.data, request.columns, request.reading, with_text=with_text)
 
     def model(self, request: FitRequest, dataset: Dataset) -> Any:
         """Return the estimator, not yet fitted."""
-        return (_plain if is_plain(request) else _self_tuning)(request, dataset)
+        plain = is_plain(request) and not dataset.intake.texts
+        return (_plain if plain else _self_tuning)(request, dataset)
 
     def finish(self, model: Any, request: FitRequest, dataset: Dataset, progress: Progress) -> Any:
         """Return what is saved, given the fitted estimator."""
@@ -47,10 +50,21 @@ def is_plain(request: FitRequest) -> bool:
     )
 
 
+def _is_for_text(request: FitRequest) -> bool:
+    """Whether only the rule calls for the plain model, and is one that text is offered too."""
+    unruled = replace(request, tuning=replace(request.tuning, rule=None))
+    return request.tuning.rule in auto_options.TEXT_RULES and not is_plain(unruled)
+
+
 def _self_tuning(request: FitRequest, dataset: Dataset) -> Any:
     tuning = request.tuning
     estimator = nearkin.AutoKNNClassifier if dataset.labels else nearkin.AutoKNNRegressor
-    return estimator(scoring=tuning.scoring, simple=tuning.simple, **pinned(request))
+    return estimator(
+        scoring=tuning.scoring,
+        simple=tuning.simple,
+        text_columns=dataset.intake.texts,
+        **pinned(request),
+    )
 
 
 def _plain(request: FitRequest, dataset: Dataset) -> Any:

@@ -1,4 +1,4 @@
-"""The weights of a kernel ridge fit on each query's neighbours, where those are sparse unit rows."""
+"""The weights of a kernel ridge fit on each query's neighbours, which are sparse unit rows."""
 
 import numpy as np
 from numba import uint64

@@ -43,7 +43,7 @@ def explain(
 
 
 def _print(explained: "Explained", result: "Explanations") -> None:
-    why, names = explained.why, _telling_columns(explained)
+    why, names = explained.why, _telling_columns(explained, result.texts)
     known_as = f" ({explained.id})" if explained.id else ""
     terminal.say(f"Row {explained.row}{known_as}: {why.sentence}", bold=True)
     with_ids = any(each.id is not None for each in why.neighbors)
@@ -60,7 +60,12 @@ def _print(explained: "Explained", result: "Explanations") -> None:
         lines.append(line(f"{each.weight:.1%}", each.row, each.id, _shown(each.answer), values))
     first = len(header) - len(names)
     header[first:] = [f"{name} " for name in names]
-    terminal.table([*map(str, header)], lines, right={0, 1, *range(first, len(header))})
+    right = {0, 1, *range(first, len(header))}
+    if result.texts:
+        header.append("Shared terms")
+        for cells, terms in zip(lines, [(), *(each.terms for each in why.neighbors)], strict=True):
+            cells.append(" ".join(terms))
+    terminal.table([*map(str, header)], lines, right)
     for tie in why.ties:
         terminal.say(f"{tie.weight:6.1%}  {tie.count:,} rows that are equally near")
     if others := len(why.rows) - len(why.neighbors):
@@ -69,10 +74,10 @@ def _print(explained: "Explained", result: "Explanations") -> None:
         terminal.say("* makes that row near.")
 
 
-def _telling_columns(explained: "Explained") -> list[str]:
+def _telling_columns(explained: "Explained", texts: list[str]) -> list[str]:
     """The columns that make most of the shown rows near, or all of a narrow table's."""
     near = Counter(name for each in explained.why.neighbors for name in each.near_on)
-    own = list(explained.values)
+    own = [name for name in explained.values if name not in texts]
     if len(own) <= _SHOWN_COLUMNS and near.keys() <= set(own):
         return own
     return [name for name, _ in near.most_common(_SHOWN_COLUMNS)] or own[:_SHOWN_COLUMNS]

@@ -30,7 +30,7 @@ _ROWS_AT_ONCE = 2000
 @stored("text.columns")
 @dataclass(frozen=True)
 class TextColumns:
-    """Stands in for `Columns`. Those at `texts` have a vocabulary each, and `table` has the rest."""
+    """Stands in for `Columns`. Those at `texts` have a vocabulary each; `table` has the rest."""
 
     names: NDArray[np.object_]
     texts: tuple[int, ...]

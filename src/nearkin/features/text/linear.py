@@ -35,7 +35,7 @@ def goals_of(answers: NDArray, classes: int, seed: int) -> Goals:
     if classes <= MOST_OUTPUTS:
         sides = np.eye(classes, 1 if classes == 2 else classes)
     else:
-        sides = np.random.default_rng(seed).integers(2, size=(classes, MOST_OUTPUTS))
+        sides = np.random.default_rng(seed).integers(2, size=(classes, MOST_OUTPUTS)).astype(float)
     return Goals((2 * sides - 1).astype(np.float32)[answers], True)
 
 

@@ -122,9 +122,9 @@ class _Text:
     def _common_terms(self) -> TermWeights:
         """Where there are plenty of others, a term of one document is only noise."""
         held_by = self._held_by[self._every_term.columns]
-        shared = np.count_nonzero(held_by > 1)
+        shared = int(np.count_nonzero(held_by > 1))
         most = min(shared, _MOST_TERMS) if shared >= _ENOUGH_TERMS else _MOST_TERMS
-        return self._every_term.take(best_terms(held_by, int(most)))
+        return self._every_term.take(best_terms(held_by, most))
 
     @cached_property
     def scorer(self) -> Scorer:

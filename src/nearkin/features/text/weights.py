@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from nearkin.kernels.terms import Rows, as_rows, weigh_terms
 from nearkin.stored import stored
 
 Floats = NDArray[np.float64]
-Csr = sparse.csr_matrix
+Csr: TypeAlias = sparse.csr_matrix
 
 SELECTED_TERMS = 5000
 
