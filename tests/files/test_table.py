@@ -151,6 +151,11 @@ def test_options_settle_the_layout(saved):
     assert table.frame.height == 2
 
 
+def test_a_column_name_is_no_pattern(saved):
+    table = read_table(saved("^l.*$,*,site,class\n" + BODY), target="*")
+    assert table.frame.rows() == CLEAN.rows()
+
+
 def test_a_name_with_brackets_is_no_pattern(saved):
     assert_frame_equal(read_table(saved(lines(), "trees [2024]*.csv")).frame, CLEAN)
 

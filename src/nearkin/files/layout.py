@@ -40,6 +40,8 @@ class Layout:
         taken = set(self.header)
         names: dict[str, None] = {}
         for position, name in enumerate(self.header, 1):
+            if name == "*" or (name.startswith("^") and name.endswith("$")):
+                name += " "  # Polars would take it for a pattern.
             if not name or name in names:
                 name = free_name(name or f"column {position}", taken)
                 taken.add(name)

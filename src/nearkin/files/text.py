@@ -145,6 +145,8 @@ class TextFile:
             members = [
                 name for name in archive.namelist() if not re.search(r"(^|/)(\.|__MACOSX|$)", name)
             ]
+            if members[:1] == ["model.json"]:
+                raise InputError(f"{self.path.name} is a model file. Give a table here.")
             if len(members) != 1:
                 raise InputError(
                     f"{self.path.name} is an archive of {listed(members, 4) or 'nothing'}. "
