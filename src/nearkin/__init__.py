@@ -18,8 +18,11 @@ _HOMES = {
     "OLPClassifier": "estimators.olp",
     "RadiusNeighborsClassifier": "estimators.radius",
     "RadiusNeighborsRegressor": "estimators.radius",
+    "TableKNNClassifier": "estimators.table",
+    "TableKNNRegressor": "estimators.table",
     "TextVectorizer": "features.text.vectorizer",
     "TwoStageClassifier": "estimators.two_stage",
+    "choose_k": "estimators.choosing",
     "load": "model_file",
     "save": "model_file",
 }

@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
 from scipy.spatial.distance import cdist
 from sklearn import neighbors
+from sklearn.cluster import DBSCAN
 from sklearn.datasets import load_iris, load_wine
+from sklearn.manifold import TSNE, Isomap
 from sklearn.metrics import DistanceMetric
 from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
 from sklearn.pipeline import make_pipeline
@@ -25,7 +27,14 @@ from nearkin import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 RANDOM = np.random.default_rng(0)
 ROWS, QUERIES = RANDOM.random((150, 4)), RANDOM.random((30, 4))
 LABELS, TARGETS = RANDOM.integers(2, size=(150, 2)), RANDOM.random((150, 2))
-NAMES = ["NearestNeighbors", "KNeighborsClassifier", "KNeighborsRegressor"]
+NAMES = [
+    "NearestNeighbors",
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "KNeighborsTransformer",
+    "RadiusNeighborsClassifier",
+    "RadiusNeighborsRegressor",
+]
 
 
 def both(name, **options):
@@ -39,7 +48,7 @@ def weights_are_not_copies(_):
 
 
 @parametrize_with_checks(
-    [NearestNeighbors(), KNeighborsClassifier(), KNeighborsRegressor()],
+    [getattr(nearkin, name)() for name in NAMES],
     expected_failed_checks=weights_are_not_copies,
 )
 def test_scikit_learns_checks(estimator, check):
@@ -188,3 +197,44 @@ def test_published_scores_on_iris_and_wine():
     assert right == [48, 48, 49, 49, 48, 49, 48, 47, 48, 47, 47, 47, 47, 47, 48]
     rows, queries, labels, truth = train_test_split(*load_wine(return_X_y=True), random_state=0)
     assert (KNeighborsClassifier().fit(rows, labels).predict(queries) == truth).sum() == 35
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("queries", [QUERIES, None], ids=["new", "own"])
+@pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: 1 / (1 + d)])
+@pytest.mark.parametrize(("outputs", "outlier"), [(0, -1), (np.s_[:], "most_frequent")])
+def test_radius_predictions(queries, weights, outputs, outlier):
+    models = both("RadiusNeighborsClassifier", radius=0.25, weights=weights, outlier_label=outlier)
+    ours, theirs = (each.fit(ROWS, LABELS[:, outputs]) for each in models)
+    assert_allclose(chances := ours.predict_proba(queries), theirs.predict_proba(queries))
+    is_split = np.isclose(np.array(chances)[..., 0], 0.5).T
+    assert_array_equal(ours.predict(queries)[~is_split], theirs.predict(queries)[~is_split])
+    models = both("RadiusNeighborsRegressor", radius=0.25, weights=weights)
+    assert_allclose(*(each.fit(ROWS, TARGETS[:, outputs]).predict(queries) for each in models))
+
+
+def test_an_empty_ball_is_an_error_for_classes_and_nan_for_numbers():
+    with pytest.raises(ValueError, match="No neighbors found"):
+        nearkin.RadiusNeighborsClassifier().fit([[0]], [1]).predict([[5]])
+    with pytest.warns(UserWarning, match="predicting NaN"):
+        assert np.isnan(nearkin.RadiusNeighborsRegressor().fit([[0]], [1]).predict([[5]]))
+
+
+@pytest.mark.parametrize(
+    ("method", "k"),
+    [
+        (DBSCAN(eps=0.25, metric="precomputed"), 30),
+        (Isomap(n_neighbors=8, metric="precomputed", eigen_solver="dense"), 8),
+        (TSNE(perplexity=3, metric="precomputed", init="random", max_iter=250, random_state=0), 11),
+    ],
+    ids=["dbscan", "isomap", "tsne"],
+)
+def test_other_estimators_run_on_the_transformers_graph(method, k):
+    rows = (ROWS[:60] * 2**20).round() / 2**20  # Any order of summation gives the same digits.
+    results = []
+    for graph in both("KNeighborsTransformer", n_neighbors=k, algorithm="kd_tree"):
+        make_pipeline(graph, method).fit(rows)
+        results.append(
+            getattr(method, "labels_", None) if hasattr(method, "eps") else method.embedding_
+        )
+    assert_allclose(*results)

@@ -64,9 +64,10 @@ def test_split_votes_match_the_naive_rule(count, levels, k, state):
 @quick
 @tables
 @pytest.mark.parametrize(
-    "vote", [{}, {"weights": "distance"}, {"weights": lambda d: d * 0 + np.arange(d.shape[1], 0, -1)}],
+    "vote",
+    [{}, {"weights": "distance"}, {"weights": lambda d: d * 0 + np.arange(d.shape[1], 0, -1)}],
     ids=["uniform", "distance", "rank"],
-)  # fmt: skip
+)
 def test_no_digit_depends_on_order_algorithm_threads_or_batch(vote, count, levels, k, state):
     rows, queries, labels, targets, weights = table(count, levels, state)
     order = np.random.default_rng(state).permutation(count)

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
+from nearkin.errors import InputError
 from nearkin.estimators.library import Library
+from nearkin.estimators.upkeep import Upkeep
 from nearkin.search.searcher import Rows
-from nearkin.threads import thread_count
 
 
-class Holding:
+class Holding(Upkeep):
     """Holds a library, and turns queries into points that it can search."""
 
-    n_jobs: int | None
     _held: Library
 
     @property
@@ -41,10 +41,6 @@ class Holding:
         library = self._library
         return library.numbers_of(library.slots).copy()
 
-    @property
-    def _threads(self) -> int:
-        return thread_count(self.n_jobs)
-
     def prepare(self) -> Self:
         """Build the index and compile the search now, so that the first request does not wait."""
         library = self._library
@@ -54,9 +50,15 @@ class Holding:
     def _usual_k(self) -> int:
         return whole(getattr(self, "n_neighbors", None) or 1)
 
-    def _read(self, X: Any) -> tuple[Rows, Rows | None]:
-        """Return checked rows as points, and as they came if that is something else."""
-        raise NotImplementedError
+    def _changeable(self) -> Library:
+        if getattr(self, "metric", None) == "precomputed":
+            raise InputError(
+                "Precomputed distances are to a fixed set of rows. Fit on the new set."
+            )
+        return self._library
+
+    def _keep(self, library: Library) -> None:
+        self._held = library
 
     def _queries(self, library: Library, X: Any) -> tuple[Rows, NDArray[np.int64] | None]:
         """Return the queries, and when they are the stored rows, each one's own slot."""

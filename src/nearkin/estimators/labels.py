@@ -13,6 +13,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from nearkin.errors import InputError
+from nearkin.features.columns import is_missing
 from nearkin.stored import stored
 
 Ints = NDArray[np.int64]
@@ -125,6 +126,19 @@ def checked_weights(given: ArrayLike | None, count: int) -> Floats | None:
     if weights.shape != (count,):
         raise InputError(f"sample_weight has shape {weights.shape}, but X has {count} rows.")
     return weights
+
+
+def checked_ids(given: Any, count: int) -> NDArray[Any] | None:
+    """Return a copy of the rows' IDs, as numbers or text."""
+    if given is None:
+        return None
+    if (ids := np.array(given)).shape != (count,):
+        raise InputError(
+            f"ids has shape {ids.shape}, but there are {count} rows. Pass one value for each."
+        )
+    if ids.dtype.kind in "biufU":
+        return ids
+    return np.array(["" if is_missing(value) else str(value) for value in ids], object)
 
 
 def check_class_weight(given: Any, classes: Sequence[Classes]) -> None:

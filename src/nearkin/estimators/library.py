@@ -7,7 +7,7 @@ removed row leaves its slot unused until the library is packed; its number is ne
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,8 @@ Ints = NDArray[np.int64]
 _PER_ROW = ("numbers", "answers", "weights", "ids", "cells")
 
 
-class Arrivals(NamedTuple):
+@dataclass(slots=True)
+class Arrivals:
     """Checked rows, on their way into a model. `y` is (rows, outputs)."""
 
     points: Rows
@@ -35,9 +36,13 @@ class Arrivals(NamedTuple):
     weights: NDArray[np.float64] | None = None
     ids: NDArray[Any] | None = None
 
+    def __len__(self) -> int:
+        return self.points.shape[0]
+
     def take(self, which: Any) -> "Arrivals":
         """Return some of the rows."""
-        return Arrivals._make(None if part is None else part[which] for part in self)
+        parts = self.cells, self.y, self.weights, self.ids
+        return Arrivals(self.points[which], *(p if p is None else p[which] for p in parts))
 
 
 @dataclass(frozen=True)
@@ -136,7 +141,7 @@ class Library:
 
     def added(self, new: Arrivals) -> "Library":
         """Return the library with these rows after its own."""
-        count, old = new.points.shape[0], {name: getattr(self, name) for name in _PER_ROW}
+        count, old = len(new), {name: getattr(self, name) for name in _PER_ROW}
         more = {"weights": new.weights, "ids": new.ids, "cells": new.cells, "answers": new.y}
         more["numbers"] = None if self.numbers is None else self.issued + np.arange(count)
         classes = self.classes

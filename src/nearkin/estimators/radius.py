@@ -71,16 +71,15 @@ class RadiusNeighborsClassifier(_InRadius, Classifying, neighbors.RadiusNeighbor
         outlier_label: Any = None,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
-        class_weight: Any = None,
     ) -> None:
         self.radius, self.weights, self.outlier_label = radius, weights, outlier_label
         self.metric, self.p, self.metric_params = metric, p, metric_params
         self.algorithm, self.leaf_size = algorithm, leaf_size
-        self.n_jobs, self.class_weight = n_jobs, class_weight
+        self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Store a copy of the rows. `sample_weight` multiplies a row's vote."""
-        self._hold(self._new_library(X), y, sample_weight)
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Store a copy of the rows. `y` is (rows,) or (rows, outputs)."""
+        self._hold(self._new_library(X), y)
         for label, classes in zip(self.outlier_label_ or (), self._held.classes, strict=False):
             if np.ndim(label):
                 raise TypeError(f"An outlier_label is supposed to be a scalar, got {label}.")
@@ -137,9 +136,9 @@ class RadiusNeighborsRegressor(_InRadius, Regressing, neighbors.RadiusNeighborsR
         self.metric, self.p, self.metric_params = metric, p, metric_params
         self.algorithm, self.leaf_size, self.n_jobs = algorithm, leaf_size, n_jobs
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Store a copy of the rows. `sample_weight` multiplies a row's vote."""
-        return self._hold(self._new_library(X), y, sample_weight)
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Store a copy of the rows. `y` is (rows,) or (rows, outputs)."""
+        return self._hold(self._new_library(X), y)
 
     def _rule(self) -> Rule:
         return self._radius_rule(np.nan)

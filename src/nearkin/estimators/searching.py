@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 from nearkin.estimators.distance_options import Distance, distance_for, effective_metric
 from nearkin.estimators.holding import Holding, whole
 from nearkin.estimators.library import Library, SavedLibrary
+from nearkin.features.columns import Columns
 from nearkin.metrics import Metric
 from nearkin.search import Index
 from nearkin.search.balls import Balls
@@ -110,6 +111,21 @@ class Searching(Holding):
     def _fit_X(self) -> Rows:
         library = self._library
         return library.in_use(library.rows)
+
+    @property
+    def _columns(self) -> Columns:
+        names, is_sparse = getattr(self, "feature_names_in_", None), issparse(self._library.rows)
+        return Columns(self.n_features_in_, names, (), (), is_sparse)
+
+    def _by_column(self, cells: Rows) -> tuple[NDArray[np.int64], Any]:
+        """Return the column that each axis comes from, and the rows on those axes, unmixed."""
+        factors, columns = self._distance.factors, np.arange(cells.shape[1])
+        if issparse(cells):
+            return columns, cells
+        points = np.nan_to_num(cells).astype(np.float64) * (self.metric != "precomputed")
+        if factors is not None:
+            points *= factors if factors.ndim == 1 else np.linalg.norm(factors, axis=1)
+        return columns, points
 
     def _checked(self, X: Any, *, reset: bool) -> Rows:
         """Return an array or a CSR matrix, copied only if it was neither."""

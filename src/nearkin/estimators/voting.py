@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.errors import InputError
+from nearkin.estimators.explanation import Details, Explanation
 from nearkin.estimators.holding import Holding, whole
 from nearkin.estimators.labels import Classes, check_class_weight, checked_weights, checked_y
-from nearkin.estimators.library import Library
+from nearkin.estimators.library import Arrivals, Library
 from nearkin.estimators.polls import Poll
+from nearkin.estimators.reasons import details, explanations
 from nearkin.rules.ballots import Ballots
 from nearkin.rules.neighborhoods import Nearest
 from nearkin.rules.rule import Rule, as_rule
@@ -72,7 +74,9 @@ class Voting(Holding):
         Only a rule that is a plain vote of the k nearest can share its search.
         """
         ks = [whole(k) for k in ks]
-        poll = self._poll(X, max(ks))
+        return self._each_k(self._poll(X, max(ks)), ks)
+
+    def _each_k(self, poll: Poll, ks: Sequence[int]) -> NDArray[Any]:
         if not isinstance(poll.rule.neighborhood, Nearest):
             polls = (replace(poll, question=replace(poll.question, k=k)) for k in ks)
             return np.array([self._predictions(each) for each in polls])
@@ -82,6 +86,18 @@ class Voting(Holding):
 
         return np.concatenate(poll.nearest(decide), axis=1)
 
+    def predict_details(self, X: Any, level: float = 0.9) -> Details:
+        """Return predictions with their probabilities or intervals, and flags, from one search."""
+        return details(self, self._poll(X), level)
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """Return the stored rows and weights behind each query's answer."""
+        library = self._library
+        points, cells = self._read(X)
+        return explanations(
+            self, self._poll_points(library, points), points if cells is None else cells
+        )
+
     def _predictions(self, poll: Poll) -> NDArray[Any]:
         parts = poll.count(lambda ballots: self._decide(poll, ballots))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -89,6 +105,10 @@ class Voting(Holding):
     def _decide(self, poll: Poll, ballots: Ballots) -> NDArray[Any]:
         """Return the prediction for each query of the ballots."""
         raise NotImplementedError
+
+    def _guesses(self, library: Library, new: Arrivals) -> NDArray[Any]:
+        k = min(self._usual_k(), self._voters(library, self._rule()).count)
+        return self._predictions(self._poll_points(library, new.points, None, k).forgiving())
 
     def _rule(self) -> Rule:
         if self.rule is None:

@@ -1,0 +1,211 @@
+"""What any estimator says about an answer: the stored rows behind it, and how far to trust it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearkin.features.columns import Cells, Columns
+
+Floats = NDArray[np.float64]
+
+SHOWN_ROWS, SHOWN_COLUMNS = 5, 3
+_SAMPLED_CELLS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Details:
+    """All that one search tells about each query.
+
+    `far` marks rows that lie far from everything stored, and `seen` those with exactly a stored
+    row's values. Classes come with `probabilities`, and numbers with `low` and `high`.
+    """
+
+    predictions: NDArray
+    far: NDArray[np.bool_]
+    seen: NDArray[np.bool_]
+    probabilities: Floats | None = None
+    low: Floats | None = None
+    high: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Neighbor:
+    """A stored row as the user gave it. `near_on` names the columns that make it near."""
+
+    row: int
+    id: Any
+    weight: float
+    answer: Any
+    values: dict[str, Any]
+    near_on: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TieGroup:
+    """`count` rows at one distance, too many to list, that share `weight` equally.
+
+    `answer` is their share of each class, or their mean target. With `is_class`, they are instead
+    all the rows of one class, which is at that distance as a whole.
+    """
+
+    count: int
+    distance: float
+    weight: float
+    answer: Any
+    is_class: bool = False
+
+    def __str__(self) -> str:
+        if self.is_class:
+            return f"a class of {self.count:,} row{'s' * (self.count > 1)}, at {self.distance:.6g}"
+        return f"{self.count:,} rows that are equally near"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why one query got its answer.
+
+    `rows`, `weights` and `answers` list every stored row with a say, the weightiest first. With
+    the `ties`, they add up to `scores`: each class's raw score, or the predicted number.
+    `neighbors` describes the first five in full.
+    """
+
+    prediction: Any
+    confidence: float | None
+    scores: Any
+    rows: NDArray[np.intp]
+    weights: Floats
+    answers: NDArray
+    ties: tuple[TieGroup, ...]
+    neighbors: tuple[Neighbor, ...]
+    far: bool
+    sentence: str
+
+    @property
+    def weight_left(self) -> float:
+        """The weight of the rows that are neither among `neighbors` nor in a tie group."""
+        return float(self.weights[len(self.neighbors) :].sum())
+
+    def __str__(self) -> str:
+        lines = [self.sentence]
+        for each in self.neighbors:
+            name = f"row {each.row}" + ("" if each.id is None else f" ({each.id})")
+            near = ", ".join(f"{c} = {_shown(each.values.get(c, 0))}" for c in each.near_on)
+            line = f"{each.weight:7.1%}  {name}: {_shown(each.answer)}"
+            lines.append(f"{line}; near on {near}" if near else line)
+        lines += [f"{tie.weight:7.1%}  {tie}" for tie in self.ties]
+        if others := len(self.rows) - len(self.neighbors):
+            lines.append(f"{self.weight_left:7.1%}  {others} other row{'s' * (others > 1)}")
+        # The user's text must not steer a terminal.
+        return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", "\ufffd", line) for line in lines)
+
+
+def _shown(value: Any) -> str:
+    return (
+        "missing" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    )
+
+
+class Say(NamedTuple):
+    """The stored rows and tie groups that decide one query. A row may be listed many times."""
+
+    rows: NDArray[np.intp]
+    weights: Floats
+    ties: tuple[TieGroup, ...]
+
+
+@dataclass(frozen=True)
+class Explainer:
+    """A model's stored rows, as the user knows them.
+
+    `answers` are positions in `classes`, or targets where that is None. `by_column` returns the
+    column that each axis of the model's space comes from, and the given rows on those axes.
+    """
+
+    columns: Columns
+    cells: Cells
+    answers: NDArray
+    classes: NDArray | None
+    ids: NDArray | None
+    numbers: NDArray | None
+    by_column: Callable[[Cells], tuple[NDArray, Any]]
+
+    def explain(
+        self, query: Cells, say: Say, prediction: Any, scores: Any, chances: Any, far: bool
+    ) -> Explanation:
+        """Explain one query. A class has raw `scores`, and `chances` that may be calibrated."""
+        distinct, firsts, places = np.unique(say.rows, return_index=True, return_inverse=True)
+        sums = np.bincount(places, say.weights).astype(float)
+        order = np.lexsort((firsts, -np.abs(sums)))[: np.count_nonzero(sums)]
+        rows, weights = distinct[order], sums[order]
+        answers = self.answers[rows] if self.classes is None else self.classes[self.answers[rows]]
+        numbers, shown = rows if self.numbers is None else self.numbers[rows], rows[:SHOWN_ROWS]
+        ids = [None] * len(shown) if self.ids is None else self.ids[shown].tolist()
+        values = [self.columns.values(self.cells, row) for row in shown]
+        facts = numbers.tolist(), ids, weights.tolist(), answers.tolist(), values
+        neighbors = tuple(map(Neighbor, *facts, self._near_on(query, shown)))
+        confidence = None if self.classes is None else float(chances.max())
+        share = None if self.classes is None else scores[chances.argmax()]
+        sentence = _sentence(prediction, confidence, share, _voters(len(rows), say.ties), far)
+        return Explanation(
+            prediction,
+            confidence,
+            scores,
+            numbers,
+            weights,
+            answers,
+            say.ties,
+            neighbors,
+            far,
+            sentence,
+        )
+
+    @cached_property
+    def _usual(self) -> tuple[Floats, Floats]:
+        """The mean and variance of each axis."""
+        points = self.by_column(sampled(self.columns, self.cells))[1]
+        return points.mean(axis=0), points.var(axis=0)
+
+    def _near_on(self, query: Cells, rows: NDArray[np.intp]) -> list[tuple[str, ...]]:
+        """Name the columns in which each row is nearer the query, by most, than stored rows are."""
+        if self.columns.is_sparse:
+            savings = self.cells[rows].multiply(query).toarray()
+        else:
+            (columns, points), (_, at) = self.by_column(self.cells[rows]), self.by_column(query)
+            by_axis = (at - self._usual[0]) ** 2 + self._usual[1] - (at - points) ** 2
+            savings = [np.bincount(columns, each, self.columns.count) for each in by_axis]
+        best = [np.argsort(-saved, kind="stable")[:SHOWN_COLUMNS] for saved in savings]
+        return [
+            tuple(self.columns.name(column) for column in columns if saved[column] > 0)
+            for columns, saved in zip(best, savings, strict=True)
+        ]
+
+
+def sampled(columns: Columns, cells: Cells) -> Cells:
+    """Return enough evenly spaced rows to tell how the columns spread."""
+    wanted = 2000 if columns.is_sparse else max(_SAMPLED_CELLS // columns.count, 200)
+    return cells[:: -(-cells.shape[0] // min(wanted, 2000))]
+
+
+def _voters(rows: int, ties: tuple[TieGroup, ...]) -> str:
+    if any(tie.is_class for tie in ties):
+        return "the classes, each measured as a whole"
+    count = rows + max((tie.count for tie in ties), default=0)
+    return f"{count:,} similar stored row{'s' * (count > 1)}" if count else ""
+
+
+def _sentence(prediction: Any, confidence: float | None, share: Any, among: str, far: bool) -> str:
+    if not among:
+        return f"Predicted {_shown(prediction)}, as no stored row is near enough to vote."
+    if confidence is None:
+        sentence = f"Predicted {_shown(prediction)}, the weighted mean of {among}"
+    else:
+        sentence = (
+            f"Predicted {prediction} with probability {confidence:.0%}: "
+            f"it has {share:.0%} of the weight of {among}"
+        )
+    return sentence + (", but this row lies far from all of them." if far else ".")
