@@ -24,6 +24,7 @@ class Curve:
 
     split: str
     tested: int
+    labels: tuple[str, ...]
     constant: str
     ks: Codes
     scores: Floats
@@ -58,6 +59,7 @@ def sweep(
     return Curve(
         split=experiment.description,
         tested=len(experiment.tested),
+        labels=experiment.labels,
         constant=experiment.constant,
         ks=usable,
         scores=scores,
