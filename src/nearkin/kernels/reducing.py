@@ -7,6 +7,7 @@ from nearkin.kernels.compiling import kernel
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Marks = NDArray[np.int8]
 
 
 @kernel(_nrt=False)
@@ -29,12 +30,12 @@ def condense_run(
 
 
 @kernel(_nrt=False)
-def first_kept(lists: NDArray[np.int32], kept: Flags, out: Ints) -> None:
-    """Find the first kept row in each list, or -1."""
+def first_marked(lists: NDArray[np.int32], marks: Marks, wanted: Marks, out: Ints) -> None:
+    """Find the first row in each list that has the mark wanted for that list, or -1."""
     for row in range(len(lists)):
         out[row] = -1
-        for place in range(lists.shape[1]):
-            if kept[lists[row, place]]:
+        for place in range(lists.shape[1] if wanted[row] >= 0 else 0):
+            if marks[lists[row, place]] == wanted[row]:
                 out[row] = lists[row, place]
                 break
 

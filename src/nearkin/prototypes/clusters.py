@@ -66,9 +66,7 @@ class Clusters(Generator):
 
 
 def _points(library: Library) -> Rows:
-    if library.metric.name == "nan_euclidean":
-        raise InputError("Cluster centres cannot be made of rows with gaps. Fill them first.")
-    return normalize(library.points) if library.metric.name == "cosine" else library.points
+    return normalize(library.points) if library.metric == Metric("cosine") else library.points
 
 
 def k_means(points: Rows, count: int, random: np.random.RandomState, threads: int) -> Numbers:

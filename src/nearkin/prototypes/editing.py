@@ -5,13 +5,17 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state, gen_batches
 
+from nearkin.errors import InputError
 from nearkin.metrics import Metric
+from nearkin.prototypes.lists import NearLists
 from nearkin.prototypes.reducer import Flags, Library, Numbers, Reducer
 from nearkin.rules.answers import Labels
 from nearkin.rules.tally import neighborhoods
 
 _BATCH_VALUES = 1 << 22
 _FEWEST_ROWS = 15
+_MOST_PARTS = 100
+_STALE = 0.7  # Lists are made again once only this share of their rows is left.
 
 
 class Wilson(Reducer):
@@ -28,7 +32,7 @@ class Wilson(Reducer):
 
     def select(self, library: Library) -> Numbers:
         k = min(self._whole("n_neighbors"), len(library) - 1)
-        return np.flatnonzero(_is_right(library, library, k)) if k else np.arange(1)
+        return np.flatnonzero(_left_out_votes(library, k) == library.codes) if k else np.arange(1)
 
 
 class MultiEdit(Reducer):
@@ -50,25 +54,38 @@ class MultiEdit(Reducer):
         self.metric, self.n_jobs, self.random_state = metric, n_jobs, random_state
 
     def select(self, library: Library) -> Numbers:
-        count, patience = self._whole("parts", 2), self._whole("patience")
-        random = check_random_state(self.random_state)
+        parts, patience = self._whole("parts", 2), self._whole("patience")
+        if parts > _MOST_PARTS:
+            raise InputError(f"parts is {parts}. Give at most {_MOST_PARTS}.")
+        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        fewest = max(_FEWEST_ROWS, parts)
         kept, idle = np.arange(len(library)), 0
-        while idle < patience and len(kept) >= max(_FEWEST_ROWS, count):
-            dealt = np.array_split(random.permutation(kept), count)
-            parts = [library[rows] for rows in dealt]
-            right = [_is_right(parts[(i + 1) % count], parts[i], 1) for i in range(count)]
-            survivors = np.sort(np.concatenate(dealt)[np.concatenate(right)])
-            idle = idle + 1 if len(survivors) == len(kept) else 0
-            kept = survivors
+        while idle < patience and len(kept) >= fewest:
+            # Large libraries take thousands of passes, so one search has to serve many.
+            rows = library[kept]
+            lists, left = NearLists(rows), np.arange(len(rows))
+            while idle < patience and len(left) >= max(fewest, _STALE * len(rows)):
+                right = _one_pass(lists, left, parts, random)
+                left, idle = left[right], idle + 1 if right.all() else 0
+                if lists.searched > len(rows) // 4:
+                    break
+            kept = kept[left]
         return kept
 
 
-def _is_right(stored: Library, queries: Library, k: int) -> Flags:
-    """Mark the queries that a majority vote gets right. A library on itself leaves one out."""
-    labels = Labels(stored.codes, int(stored.codes.max()) + 1)
-    own, said = np.arange(len(queries)), []
-    for batch in gen_batches(len(queries), max(1, _BATCH_VALUES // (k + 8))):
-        skipped = own[batch] if queries is stored else None
-        near = neighborhoods(stored.index, queries.points[batch], k, stored.threads, skipped)
+def _one_pass(lists: NearLists, left: Numbers, parts: int, random: np.random.Generator) -> Flags:
+    """Deal the rows that are left into parts, and mark those that the next part gets right."""
+    marks, wanted = np.full((2, len(lists.library)), -1, np.int8)
+    dealt = random.permutation(len(left)) % parts
+    marks[left], wanted[left] = dealt, (dealt + 1) % parts
+    codes = lists.library.codes
+    return codes[lists.first(marks, wanted)[left]] == codes[left]
+
+
+def _left_out_votes(library: Library, k: int) -> Numbers:
+    labels, said = Labels(library.codes, int(library.codes.max()) + 1), []
+    for batch in gen_batches(len(library), max(1, _BATCH_VALUES // (k + 8))):
+        own = np.arange(batch.start, batch.stop)
+        near = neighborhoods(library.index, library.points[batch], k, library.threads, own)
         said.append(labels.winners(near.ballots()))
-    return np.concatenate(said) == queries.codes
+    return np.concatenate(said)

@@ -6,13 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from nearkin.kernels.reducing import first_kept
 from nearkin.metrics import Metric
+from nearkin.prototypes.lists import NearLists
 from nearkin.prototypes.reducer import Flags, Library, Numbers, Reducer
 from nearkin.threads import run_each
 
-_LISTED = 32  # Nearest rows of each row, found once. Nearly always one of them is kept.
-_LISTED_IN_ALL = 1 << 18  # A small library affords longer lists, and its masks get sparser.
 _THREADED_ROWS = 20_000
 
 
@@ -59,11 +57,8 @@ class _Judge:
     """Measures fitness from each row's list of nearest rows."""
 
     def __init__(self, library: Library, penalty: float) -> None:
-        self.library, self.penalty, count = library, penalty, len(library)
-        self.own = np.arange(count)
-        k = min(max(_LISTED, _LISTED_IN_ALL // count), count - 1)
-        _, lists = library.index.nearest(library.points, k, library.threads, skipped=self.own)
-        self.lists = lists.astype(np.int32)
+        self.library, self.penalty = library, penalty
+        self.lists, self.wanted = NearLists(library), np.ones(len(library), np.int8)
 
     def all(self, masks: Flags) -> NDArray[np.float64]:
         threads = self.library.threads if len(self.library) >= _THREADED_ROWS else 1
@@ -73,13 +68,7 @@ class _Judge:
         codes, kept = self.library.codes, np.count_nonzero(mask)
         if kept < 2 or not all(mask[rows].any() for rows in self.library.by_class):
             return -np.inf
-        nearest = np.empty(len(mask), np.int64)
-        first_kept(self.lists, mask, nearest)
-        if len(lonely := np.flatnonzero(nearest < 0)):
-            rows = np.flatnonzero(mask)
-            own = np.where(mask[lonely], np.searchsorted(rows, lonely), -1)
-            found = self.library[rows].index.nearest(self.library.points[lonely], 1, skipped=own)
-            nearest[lonely] = rows[found[1][:, 0]]
+        nearest = self.lists.first(mask.view(np.int8), self.wanted)
         return (np.count_nonzero(codes[nearest] == codes) - self.penalty * kept) / len(mask)
 
 

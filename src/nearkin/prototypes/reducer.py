@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from nearkin.errors import InputError
-from nearkin.metrics import Metric
+from nearkin.metrics import ForeignMetric, Metric
 from nearkin.search import Index
 from nearkin.search.searcher import Rows
 from nearkin.threads import thread_count
@@ -30,7 +30,7 @@ class Library:
 
     points: Rows
     codes: Numbers
-    metric: Metric
+    metric: Metric | ForeignMetric
     threads: int
 
     def __len__(self) -> int:
@@ -53,7 +53,7 @@ class Library:
 class Reducer(BaseEstimator, ABC):
     """Turns labelled rows into fewer labelled rows."""
 
-    metric: str | Metric
+    metric: str | Metric | ForeignMetric
     n_jobs: int | None
 
     @abstractmethod
@@ -76,8 +76,9 @@ class Reducer(BaseEstimator, ABC):
 
     def _library(self, X: Any, y: Any) -> tuple[Library, NDArray[Any]]:
         """Return the checked rows, and the labels that their codes stand for."""
-        metric = self.metric if isinstance(self.metric, Metric) else Metric(self.metric)
-        finite = "allow-nan" if metric.name == "nan_euclidean" else True
+        metric = Metric(self.metric) if isinstance(self.metric, str) else self.metric
+        takes_gaps = isinstance(metric, ForeignMetric) or metric.name == "nan_euclidean"
+        finite = "allow-nan" if takes_gaps else True
         points, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=finite)
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
@@ -103,6 +104,16 @@ class Reducer(BaseEstimator, ABC):
 
 class Generator(Reducer):
     """A reducer that makes new rows."""
+
+    def _library(self, X: Any, y: Any) -> tuple[Library, NDArray[Any]]:
+        library, classes = super()._library(X, y)
+        has_levels = hasattr(getattr(library.metric, "metric", None), "nominal")
+        if has_levels or np.isnan(library.points.sum()):
+            raise InputError(
+                f"{type(self).__name__} averages rows, which this metric's gaps and categories do "
+                "not allow. Choose a metric such as euclidean."
+            )
+        return library, classes
 
     @abstractmethod
     def generate(self, library: Library) -> Library:
