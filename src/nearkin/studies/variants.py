@@ -7,7 +7,7 @@ from typing import Any
 from nearkin import prototypes
 from nearkin.errors import InputError
 from nearkin.features import selection
-from nearkin.features.distances import METRIC_NAMES
+from nearkin.estimators.table_space import METRICS
 from nearkin.rules.names import name_of, terms
 from nearkin.rules.rule import RULE_NAMES
 
@@ -23,7 +23,7 @@ def axes() -> dict[str, Collection[str]]:
         "prototypes": prototypes.METHODS,
         "features": selection.METHODS,
         "rule": RULE_NAMES,
-        "metric": METRIC_NAMES,
+        "metric": METRICS,
         "scale": SCALES,
     }
 

@@ -46,7 +46,6 @@ def compare(
     """Score nearkin, its variants and other learners on the same splits."""
     request = StudyRequest(columns, reading, protocol, Tuning(k), tuple(classes or ()), outputs)
     with terminal.progress() as progress:
-        progress("Starting", None)
         from nearkin.jobs.compare import compare as job
 
         result = job(data, methods or (), request, progress)

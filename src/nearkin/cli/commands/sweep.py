@@ -63,7 +63,6 @@ def sweep(
     """Score plain kNN at each k and on each split, from one search a split."""
     request = StudyRequest(columns, reading, protocol, tuning, tuple(classes or ()), outputs)
     with terminal.progress() as progress:
-        progress("Starting", None)
         from nearkin.jobs.sweep import sweep as job
 
         result = job(data, ks, splits or (), request, progress)

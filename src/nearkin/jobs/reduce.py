@@ -1,0 +1,114 @@
+"""Writing a model with fewer stored rows."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearkin.errors import InputError
+from nearkin.files.wording import quoted
+from nearkin.jobs.compare import fold_lines
+from nearkin.jobs.intake import label_text
+from nearkin.jobs.outputs import check_outputs, write_text
+from nearkin.jobs.progress import Progress, collected_warnings, silent
+from nearkin.jobs.saved import Saved, open_model
+from nearkin.jobs.study import Facts, write_folds
+from nearkin.jobs.study_requests import ReduceRequest
+from nearkin.studies import reduction
+from nearkin.studies.reduction import Reduction
+
+
+@dataclass(frozen=True)
+class Reduced:
+    reduction: Reduction
+    facts: Facts
+    sizes: tuple[int, int]  # Of the two files, in bytes.
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def reduce(request: ReduceRequest, progress: Progress = silent) -> Reduced:
+    """Reduce a saved model, score it before and after, and write the new one."""
+    progress("Reading", None)
+    written = [request.output, request.outputs.report, request.outputs.folds]
+    check_outputs(written, [request.model, request.test, request.reading.labels])
+    saved = open_model(request.model)
+    test, notes, doubts = None, [], _doubts(saved)
+    if request.test:
+        test, notes, doubts = _test_rows(saved, request.test, request)
+    with collected_warnings() as warned:
+        result = reduction.reduce(
+            saved.model,
+            request.method,
+            n_neighbors=request.k,
+            test=test,
+            random_state=request.seed,
+            progress=progress,
+        )
+    progress("Saving", None)
+    Saved(result.model, saved.record).save(request.output, stale=True)
+    sizes = request.model.stat().st_size, request.output.stat().st_size
+    facts = _facts(request, saved, result, sizes)
+    reduced = Reduced(result, facts, sizes, tuple(notes), (*doubts, *warned))
+    write_folds(request.outputs, fold_lines({request.model.name: result.comparison}))
+    if request.outputs.report:
+        _write_report(reduced, request.model, request.outputs.report)
+    return reduced
+
+
+def _doubts(saved: Saved) -> list[str]:
+    """Say why a score on the stored rows may not be that on new rows."""
+    causes = []
+    if saved.record.stale or getattr(saved.model, "prototypes", None):
+        causes.append("Rows were added, removed or selected before now")
+    if saved.record.intake.group and not hasattr(saved.model, "held_out_"):
+        causes.append(f"A plain model does not keep each row's {quoted(saved.record.intake.group)}")
+    return [f"{cause}, so a score on its stored rows may mislead. Use --test." for cause in causes]
+
+
+def _test_rows(
+    saved: Saved, path: Path, request: ReduceRequest
+) -> tuple[tuple[Any, Any], list[str], list[str]]:
+    stream = saved.stream(path, request.reading, labelled=True)
+    batches = list(stream)
+    y = pl.concat([rows.y for rows in batches if rows.y is not None])
+    if not y.count():
+        raise InputError(f"{path.name} has no row with an answer to score.")
+    parts = [rows.X for rows in batches]
+    X = np.concatenate(parts) if saved.record.intake.as_array else pl.concat(parts)
+    classes = getattr(saved.model, "classes_", np.zeros(0))
+    known = {label_text(label): label for label in classes.tolist()}
+    # A label that the model lacks is always missed, whatever it is called.
+    unknown = max(known.values(), default=0) + ("?" if classes.dtype.kind in "OU" else 1)
+    labels = np.array([known.get(label, unknown) for label in y.drop_nulls()])
+    return (X[np.flatnonzero(y.is_not_null())], labels), stream.notes, stream.warnings
+
+
+def _facts(
+    request: ReduceRequest, saved: Saved, result: Reduction, sizes: tuple[int, int]
+) -> Facts:
+    comparison = result.comparison
+    split = f"the rows of {request.test.name}" if request.test else comparison.split
+    return [
+        ("Method", request.method),
+        ("Before", _described(saved.model)),
+        ("After", _described(result.model)),
+        ("Tested on", f"{split} ({comparison.tested:,} predictions)"),
+        ("Saved", f"{request.output} ({sizes[1] / 1000:,.0f} kB, from {sizes[0] / 1000:,.0f} kB)"),
+    ]
+
+
+def _described(model: Any) -> str:
+    return getattr(model, "description_", None) or f"k = {model.n_neighbors}"
+
+
+def _write_report(reduced: Reduced, model: Path, path: Path) -> None:
+    from nearkin.report import studies  # Only a report pays for Matplotlib.
+
+    summary = reduction.summarize(reduced.reduction)
+    section = studies.comparison_section(reduced.reduction.comparison, summary)
+    section = replace(section, charts=section.charts[:1])
+    title = f"Reducing {model.name}"
+    write_text(path, studies.render_study(title, [section], reduced.facts, reduced.warnings))
