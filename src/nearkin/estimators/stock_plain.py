@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,7 +11,9 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from nearkin.estimators.library import Library
+from nearkin.estimators.reducing import reduced
 from nearkin.estimators.stock import Numbers, Stock
+from nearkin.estimators.table import TableKNNClassifier
 from nearkin.features.examples import PARTS
 from nearkin.prototypes import Reducer
 from nearkin.scoring.twins import find_twins
@@ -25,7 +26,7 @@ class PlainStock(Stock):
 
     def __init__(self, model: Any, seed: int) -> None:
         self.model, self.seed = model, seed
-        self.library: Library = model._library.packed()
+        self.library: Library = model._changeable().packed()
         self.codes = self.library.answers[:, 0].astype(np.intp)
 
     @cached_property
@@ -69,7 +70,10 @@ class PlainStock(Stock):
 
     def _holding(self, library: Library, methods: Sequence[Reducer]) -> Any:
         model = copy(self.model)
-        for method in methods:
-            library = model._reduced(library, method)
+        cells_of = model._space.cells if isinstance(model, TableKNNClassifier) else None
+        for method in map(clone, methods):
+            if "metric" in method.get_params():
+                method.set_params(metric=library.index.metric)
+            library = reduced(library, method, cells_of)
         model._keep(library)
         return model

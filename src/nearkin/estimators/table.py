@@ -13,12 +13,13 @@ from nearkin.estimators.choosing import best_k
 from nearkin.estimators.classifier import Classifying
 from nearkin.estimators.labels import Classes, checked_ids, checked_y
 from nearkin.estimators.library import Library, SavedLibrary
+from nearkin.estimators.reducing import reduced
 from nearkin.estimators.regressor import Regressing
 from nearkin.estimators.table_space import TableSpace, fit_space, method_for
 from nearkin.estimators.voting import Voting
 from nearkin.features.columns import Columns, read_training
 from nearkin.metrics import ForeignMetric, Metric
-from nearkin.rules.names import name_of
+from nearkin.rules.names import name_of, terms
 from nearkin.search import Index
 from nearkin.search.searcher import Rows
 from nearkin.stored import stored
@@ -99,24 +100,11 @@ class _TableKNN(Voting, BaseEstimator):
         return method_for(given, package, kind, shared | settings)
 
     def _reduced(self, library: Library, metric: Metric | ForeignMetric) -> Library:
-        method = self._method(self.prototypes, "prototypes", "prototype method", {"metric": metric})
-        points, codes = method.fit_resample(library.index.rows, library.answers[:, 0])
-        if (kept := getattr(method, "sample_indices_", None)) is not None:
-            return library.removed(np.setdiff1d(library.slots, kept)).packed()
-        if hasattr(getattr(metric, "metric", None), "nominal"):
-            raise InputError(
-                f"{type(method).__name__} averages rows, which the {self.metric} metric does not "
-                "allow. Choose a method that keeps rows, or another metric."
-            )
-        classes, codes = Classes.of(library.classes[0].labels[codes])
-        return Library(
-            Index(points, metric),
-            library.issued + len(codes),
-            numbers=library.issued + np.arange(len(codes)),
-            answers=codes[:, None],
-            classes=(classes,),
-            cells=None if library.cells is None else self._space.cells(points),
-        )
+        given = self.prototypes
+        for each in terms(given) if isinstance(given, str) else [given]:
+            method = self._method(each, "prototypes", "prototype method", {"metric": metric})
+            library = reduced(library, method, self._space.cells)
+        return library
 
     def embed(self, X: Any) -> Any:
         """Return the rows as the points that are searched."""

@@ -105,8 +105,7 @@ def _usual(subjects: Sequence[Subject], plain: bool) -> list[str]:
 
 
 def _texts(subject: Subject) -> tuple[str, ...]:
-    columns = subject.dataset.intake.schema.columns
-    return tuple(column.name for column in columns if column.kind == "text")
+    return tuple(subject.dataset.intake.texts)
 
 
 def _model(method: str, subject: Subject) -> Any:

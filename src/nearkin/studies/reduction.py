@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from nearkin.errors import InputError
 from nearkin.estimators.auto import AutoKNNClassifier
+from nearkin.estimators.classifier import Classifying
 from nearkin.estimators.stock import Stock
 from nearkin.estimators.stock_auto import AutoStock
 from nearkin.estimators.stock_plain import PlainStock
@@ -104,7 +105,7 @@ def _stock(model: Any, seed: int) -> Stock:
             "These methods choose rows by their classes, and this model predicts a number. "
             "To drop rows from it, use remove."
         )
-    if not hasattr(model, "_reduced") or np.ndim(model.classes_[0]):
+    if not isinstance(model, Classifying) or np.ndim(model.classes_[0]):
         raise InputError(f"The rows of this {type(model).__name__} cannot be reduced.")
     return PlainStock(model, seed)
 

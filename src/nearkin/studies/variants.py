@@ -52,12 +52,12 @@ def settings_of(method: str, pinned_k: bool, others: Collection[str]) -> dict[st
         if name_of(term) == "knn":
             continue
         axis, value = _setting(term, others)
-        if axis == "rule" and axis in settings:
+        if axis in ("rule", "prototypes") and axis in settings:
             value = f"{settings[axis]}+{value}"
         elif axis in settings:
             raise InputError(f"{method!r} has both {settings[axis]} and {value}. Keep one.")
         settings[axis] = value
-    reducer = name_of(settings.get("prototypes", ""))
+    reducer = name_of(terms(settings.get("prototypes", ""))[-1])
     if reducer in _ONE_NEIGHBOR and not pinned_k:
         settings.setdefault("n_neighbors", 1)
     if reducer == "gis":
