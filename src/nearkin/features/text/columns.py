@@ -1,6 +1,7 @@
 """Rows with free text as cells: one sparse matrix of the other columns' cells, then term counts."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,7 @@ from nearkin.features.columns import Cells, Columns, is_missing, read_training
 from nearkin.features.text.vocabulary import Vocabulary, learn_vocabulary
 from nearkin.features.text.weights import Csr
 from nearkin.features.text.words import TAG_WEIGHTS
-from nearkin.files.wording import listed
+from nearkin.files.wording import counted, listed
 from nearkin.stored import stored
 
 MOST_TERMS = 200_000  # Of one column.
@@ -84,6 +85,16 @@ class TextColumns:
 
     def cells(self, X: Any, owner: str) -> Csr:
         """Read queries as the training rows were read."""
+        cells = self._read(X, owner)
+        if self.table is None and (blank := np.count_nonzero(np.diff(cells.indptr) == 0)):
+            warnings.warn(
+                f"No known word is in {counted(blank, 'document')}, so the answer there rests "
+                "on all stored rows alike.",
+                stacklevel=2,
+            )
+        return cells
+
+    def _read(self, X: Any, owner: str) -> Csr:
         wanted = [self.name(column) for column in self.texts]
         if self.count == 1 and _frame(X) is None:
             return self.vocabularies[0].counts(as_documents(X))

@@ -60,6 +60,19 @@ def relevance(points: Csr, goals: Goals, rows: NDArray[np.intp], seed: int) -> T
     return np.einsum("to,to->t", slopes, slopes) ** np.float32(_POWER / 2)
 
 
+def skill(points: Csr, goals: Goals, parts: NDArray[np.uint8], seed: int) -> float:
+    """Return how the targets correlate with scores from models that did not see their rows."""
+    targets = np.zeros_like(goals.targets)
+    scores = np.zeros_like(goals.targets)
+    for part in np.unique(parts):
+        own = parts == part
+        slopes = fit_slopes(points, goals, np.flatnonzero(~own), seed)
+        scores[own] = points[own] @ slopes[:-1]
+        targets[own] = goals.targets[own] - goals.targets[own].mean(axis=0)
+    scores -= scores.mean(axis=0)
+    return float(np.vdot(scores, targets) / (np.linalg.norm(scores) * np.linalg.norm(targets) or 1))
+
+
 @stored("text.scorer")
 @dataclass(frozen=True)
 class Scorer:

@@ -14,7 +14,7 @@ from nearkin.features.recipes import Recipe
 from nearkin.features.spaces import Space
 from nearkin.features.text import weights
 from nearkin.features.text.columns import TextColumns
-from nearkin.features.text.linear import MOST_OUTPUTS, Scorer, goals_of, learn_scorer
+from nearkin.features.text.linear import MOST_OUTPUTS, Scorer, goals_of, learn_scorer, skill
 from nearkin.features.text.spaces import ScoreSpace, TermSpace, widened
 from nearkin.features.text.synonyms import COMPONENTS, latent_axes
 from nearkin.features.text.weights import SELECTED_TERMS, SELECTIONS, TermWeights, best_terms
@@ -33,6 +33,7 @@ _FEW_DOCUMENTS = 1000  # With more, weighting by class is too far ahead for othe
 _FEWEST_TO_LEARN = 12
 _MOST_TERMS, _ENOUGH_TERMS = 50_000, 2000
 _FAINTEST = 0.05
+_LEAST_SKILL = 0.01
 
 
 def recipes_for(
@@ -116,7 +117,19 @@ class _Text:
         self._held_by[: columns.first_term] = 0
         if not self._held_by.any():  # A fold of empty documents still needs an axis.
             self._held_by[-1] = 1
+        self._goals = goals_of(examples.answers, examples.classes, seed)
         self._every_term = weights.inverse_frequencies(self._held_by, len(examples))
+        if len(columns.texts) > 1:
+            self._every_term = self._by_skill(self._every_term)
+
+    def _by_skill(self, terms: TermWeights) -> TermWeights:
+        """Scale each column's terms by how well it predicts alone, lest noise drown the others."""
+        origins, factors = self._columns.origins[terms.columns], np.ones(len(terms))
+        for column in np.unique(origins):
+            points = terms.take(origins == column).points(self._examples.cells)
+            found = skill(points, self._goals, self._examples.parts, self._seed)
+            factors[origins == column] = max(found, _LEAST_SKILL)
+        return terms.scaled(factors / factors.max())
 
     @cached_property
     def _common_terms(self) -> TermWeights:
@@ -129,9 +142,8 @@ class _Text:
     @cached_property
     def scorer(self) -> Scorer:
         examples, terms = self._examples, self._common_terms
-        goals = goals_of(examples.answers, examples.classes, self._seed)
         points = terms.points(examples.cells)
-        return learn_scorer(terms, points, goals, examples.parts, self._seed, self._threads)
+        return learn_scorer(terms, points, self._goals, examples.parts, self._seed, self._threads)
 
     def term_space(self, method: str) -> TermSpace:
         cells, terms, latent = self._examples.cells, self._every_term, None
