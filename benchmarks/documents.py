@@ -103,7 +103,7 @@ def accuracy(path):
 
 
 def methods(path):
-    from nearkin.features.text.words import TAG_WEIGHTS
+    from nearkin.files.pages import TAG_WEIGHTS
 
     texts, labels = read_distinct(path)
     settings = {

@@ -1,21 +1,29 @@
 """A web page as its words, with marks where the tags that matter open and close.
 
 The marks are Unicode noncharacters, which are set aside for a program's own use. They let a page
-travel as one short string, and leave the tags' weights to whoever counts the words.
+travel as one short string, which can be a cell of a table.
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from nearkin.extras import require
 
-TAGS = ("title", "h1", "h2", "h3", "h4", "h5", "h6", "b", "strong", "em", "a", "meta")
+# What a word counts inside each tag. Of meta tags, the keywords and the description are read.
+TAG_WEIGHTS = {
+    "title": 5.0,
+    "h1": 4.0,
+    **dict.fromkeys(["h2", "h3", "meta"], 3.0),
+    **dict.fromkeys(["h4", "h5", "h6", "b", "strong", "em"], 2.0),
+    "a": 1.0,
+}
+TAGS = tuple(TAG_WEIGHTS)
 FIRST_OPENING, FIRST_CLOSING = 0xFDD0, 0xFDE0  # Plus the tag's place in TAGS.
 
 _READ = "\ufdef"  # Starts text that is past parsing, in which "<p>" is no longer a tag.
 _MARKS = {tag: (chr(FIRST_OPENING + n), chr(FIRST_CLOSING + n)) for n, tag in enumerate(TAGS)}
-_MARKED = ",".join(TAGS)
 _UNSEEN = ["script", "style", "template", "iframe", "noembed", "svg"]
 _SUMMARIES = ("keywords", "description")
 _NAMES = (
@@ -52,7 +60,7 @@ def excerpt(text: str) -> str:
     return words if len(words) <= _EXCERPT else f"{words[: _EXCERPT - 3]}..."
 
 
-def read_page(source: str) -> Page:
+def read_page(source: str, tag_weights: Mapping[str, float] = TAG_WEIGHTS) -> Page:
     """Read HTML, however broken, or plain text. Saved HTTP headers are dropped from both."""
     if source.startswith(_READ):
         return Page(source)
@@ -63,7 +71,8 @@ def read_page(source: str) -> Page:
     tree.strip_tags(_UNSEEN, recursive=True)
     titles = (" ".join(node.text().split()) for node in tree.tags("title"))
     title = next(filter(None, titles), None)
-    for node in tree.css(_MARKED):
+    weighted = [tag for tag, weight in tag_weights.items() if weight != 1 and tag != "meta"]
+    for node in tree.css(",".join([*weighted, "meta"])):
         _mark(node)
     return Page(_READ + tree.root.text(separator=" "), title and title[:_LONGEST_TITLE])
 

@@ -16,7 +16,7 @@ from nearkin.errors import InputError
 from nearkin.features.columns import Cells, Columns, is_missing, read_training
 from nearkin.features.text.vocabulary import Vocabulary, learn_vocabulary
 from nearkin.features.text.weights import Csr
-from nearkin.features.text.words import TAG_WEIGHTS
+from nearkin.files.pages import TAG_WEIGHTS
 from nearkin.files.wording import counted, listed
 from nearkin.stored import stored
 

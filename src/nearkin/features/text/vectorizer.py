@@ -24,7 +24,7 @@ from nearkin.features.text.weights import (
     holders,
     inverse_frequencies,
 )
-from nearkin.features.text.words import TAG_WEIGHTS
+from nearkin.files.pages import TAG_WEIGHTS
 from nearkin.files.wording import listed
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from nearkin.features.text.words import count_batches
+from nearkin.files.pages import TAG_WEIGHTS
 from nearkin.stored import stored
 
 
@@ -21,6 +22,10 @@ class Vocabulary:
 
     terms: NDArray[np.object_]
     tag_weights: dict[str, float]
+
+    def __post_init__(self) -> None:
+        if self.terms.ndim != 1 or not self.tag_weights.keys() <= TAG_WEIGHTS.keys():
+            raise ValueError("the vocabulary has terms or tags of the wrong kind")
 
     def __len__(self) -> int:
         return len(self.terms)

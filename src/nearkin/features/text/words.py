@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +12,6 @@ from scipy import sparse
 from nearkin.extras import require
 from nearkin.files.pages import FIRST_CLOSING, FIRST_OPENING, TAGS, read_page
 from nearkin.kernels.words import CLOSES, GAP, INSIDE, OPENS, STARTS, Words, count_words
-
-TAG_WEIGHTS = {
-    "title": 5.0,
-    "h1": 4.0,
-    **dict.fromkeys(["h2", "h3", "meta"], 3.0),
-    **dict.fromkeys(["h4", "h5", "h6", "b", "strong", "em"], 2.0),
-    "a": 1.0,
-}
 
 _CHARACTERS_AT_ONCE = 1 << 20
 _HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
@@ -34,7 +27,7 @@ def count_batches(documents: Iterable[str], tag_weights: Mapping[str, float]) ->
     batch: list[str] = []
     size = 0
     for document in documents:
-        batch.append(_normalized(read_page(document).text))
+        batch.append(_normalized(read_page(document, tag_weights).text))
         size += len(batch[-1])
         if size >= _CHARACTERS_AT_ONCE:
             yield _count(batch, weights)
@@ -80,6 +73,7 @@ def _roles(characters: NDArray[np.uint32]) -> NDArray[np.uint8]:
     return roles
 
 
+@cache
 def _role(code: int) -> int:
     character = chr(code)
     if character.isalnum():
