@@ -1,13 +1,13 @@
 import numpy as np
 import polars as pl
 import pytest
-from nearkin.rules.rule import RULE_NAMES
 from sklearn.model_selection import LeaveOneOut, cross_val_score, train_test_split
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from nearkin import load
+from nearkin.rules.rule import RULE_NAMES
 
 
 @pytest.mark.parametrize(("k", "right"), [(1, 48), (3, 49), (5, 48), (8, 47), (13, 47)])
@@ -54,7 +54,8 @@ def test_a_test_file_scores_as_evaluate_does_and_is_not_stored(nearkin, tables, 
 @pytest.mark.parametrize("rule", RULE_NAMES)
 def test_every_rule_fits_and_predicts_by_name(nearkin, rule):
     data = "diabetes.csv" if rule == "local_linear" else "wine.csv"
-    said = nearkin("fit", data, "--plain", "--rule", rule, "-o", "m", "--json").json
+    metric = ["--metric", "cosine"] if rule == "centroid_vector" else []
+    said = nearkin("fit", data, "--plain", "--rule", rule, *metric, "-o", "m", "--json").json
     assert said["score"] > (0.8 if data == "wine.csv" else -0.5)
     assert len(nearkin("predict", "m", data).table) == said["rows"]
     assert nearkin("explain", "m", data, "--row", 1).out.startswith("Row 1: Predicted")

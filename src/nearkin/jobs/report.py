@@ -8,13 +8,18 @@ from sklearn.utils.extmath import randomized_svd
 
 from nearkin.jobs.fit import Fit
 from nearkin.jobs.outputs import write_text
+from nearkin.jobs.trial import Trial, examinations
 from nearkin.report.page import render
+from nearkin.rules.votes import VOTES
+from nearkin.scoring.scores import r2
 from nearkin.studies import diagnostics
+from nearkin.studies.intervals import Codes, Floats
 from nearkin.studies.portrait import Portrait, Suspect
 
 _MAPPED_ROWS = 1000
 _MAPPED_AXES = 100
 _SUSPECTS = 10
+_KS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 40)
 
 
 def write_report(fit: Fit, path: Path) -> None:
@@ -23,6 +28,7 @@ def write_report(fit: Fit, path: Path) -> None:
 
 def portrait_of(fit: Fit) -> Portrait:
     dataset, trial = fit.dataset, fit.trial
+    test_file = trial.splits.test_file if trial.splits else None
     mapped = np.random.default_rng(0).permutation(len(dataset))[:_MAPPED_ROWS]
     return Portrait(
         source=dataset.source.name,
@@ -37,13 +43,26 @@ def portrait_of(fit: Fit) -> Portrait:
         doubted=fit.doubt is not None,
         facts=(*fit.facts, *(("Note", note) for note in dataset.notes)),
         weights=tuple(fit.weights.items()),
-        k_scores=getattr(trial.model, "k_scores_", None),
+        k_scores=_k_scores(trial),
         map=_map(fit, mapped),
         map_answers=dataset.answers[mapped],
         suspects=_suspects(fit),
         id_name=None if trial.tested.ids is None else dataset.intake.id,
-        test_file=trial.test_file.name if trial.test_file else None,
+        test_file=test_file.name if test_file else None,
     )
+
+
+def _k_scores(trial: Trial) -> tuple[Codes, Floats] | None:
+    """Score a vote at each k, on the rows that judged the model."""
+    model, splits = trial.model, trial.splits
+    if splits is None or not hasattr(model, "predict_each_k") or model.rule not in (None, *VOTES):
+        return getattr(model, "k_scores_", None)
+    ks = [k for k in _KS if k == 1 or 2 * k <= len(splits.folds[0].train)]
+    parts = [learned.predict_each_k(X, ks) for learned, X, _ in examinations(model, splits)]
+    predicted, truth = np.concatenate(parts, axis=1), trial.tested.y[trial.rows]
+    if trial.tested.labels:
+        return np.array(ks), (predicted == truth).mean(axis=1)
+    return np.array(ks), np.array([r2(truth, at_k) for at_k in predicted])
 
 
 def _map(fit: Fit, rows: np.ndarray) -> diagnostics.Map | None:

@@ -1,9 +1,8 @@
 """Fitting a model, and judging it on rows that it did not learn from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,7 @@ class Trial:
     verdict: Verdict
     description: str  # Which rows were tested.
     repeat_scores: tuple[float, ...] = ()
-    test_file: Path | None = None
+    splits: Plan | None = None  # None where the model judged itself.
     warnings: tuple[str, ...] = ()
 
 
@@ -89,22 +88,29 @@ def _self_judged(model: Any, dataset: Dataset, scoring: str | None) -> Trial:
     return Trial(model, dataset, held.rows, outcomes, judge_fully(outcomes, scoring, seen), words)
 
 
+def examinations(model: Any, splits: Plan) -> Iterator[tuple[Any, Any, Codes]]:
+    """Yield a fitted model, queries that it has not learned from, and their rows in the plan.
+
+    `model` holds all of the training file's rows. Queries of None mean each of those in turn.
+    """
+    dataset = splits.dataset
+    if splits.leave_one_out and _leaves_out_itself(model):
+        yield model, None, np.arange(len(dataset))
+        return
+    for fold in splits.folds:
+        learned = model if splits.test_file else fitted(model, dataset.take(fold.train))
+        yield learned, dataset.X[fold.test], fold.test
+
+
 def _split_judged(
     model: Any, splits: Plan, scoring: str | None, told: Callable[[float], None]
 ) -> Trial:
-    dataset = splits.dataset
-    if splits.test_file:
-        tested = [splits.folds[0].test]
-        parts = [ask(model, dataset.X[tested[0]], dataset.labels)]
-    elif splits.leave_one_out and _leaves_out_itself(model):
-        tested, parts = [np.arange(len(dataset))], [ask(model, None, dataset.labels)]
-    else:
-        tested, parts = [], []
-        for fold in splits.folds:
-            told(len(parts) / len(splits.folds))
-            learned = fitted(model, dataset.take(fold.train))
-            tested.append(fold.test)
-            parts.append(ask(learned, dataset.X[fold.test], dataset.labels))
+    dataset, tested, parts = splits.dataset, [], []
+    told(0.0)
+    for learned, queries, rows in examinations(model, splits):
+        tested.append(rows)
+        parts.append(ask(learned, queries, dataset.labels))
+        told(len(parts) / len(splits.folds))
     rows, answers = np.concatenate(tested), joined(parts)
     outcomes = answers.outcomes(dataset.labels, dataset.answers[rows], _dense(splits.units[rows]))
     verdict = judge_fully(outcomes, scoring, answers.seen)
@@ -112,7 +118,7 @@ def _split_judged(
     repeats = range(splits.repeats) if splits.repeats > 1 else ()
     scores = tuple(judge(outcomes.only(runs == run)).score.value for run in repeats)
     trial = Trial(model, dataset, rows, outcomes, verdict, splits.description, scores)
-    return replace(trial, test_file=splits.test_file, warnings=splits.warnings)
+    return replace(trial, splits=splits, warnings=splits.warnings)
 
 
 def _leaves_out_itself(model: Any) -> bool:
