@@ -74,7 +74,7 @@ def dataset_fields(dataset: "Dataset") -> dict[str, Any]:
 def entry_fields(entry: "Entry") -> dict[str, Any]:
     from nearkin.cli.verdicts import score_fields
 
-    return vars(entry) | score_fields(entry.score)
+    return vars(entry) | score_fields(entry.score) | {"rules": [*map(str, entry.rules)]}
 
 
 def difference_fields(differences: "Differences") -> dict[str, Any]:

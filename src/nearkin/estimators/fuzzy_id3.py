@@ -64,8 +64,8 @@ class FuzzyID3Classifier(ClassifierMixin, BaseEstimator):
     """A fuzzy decision tree (after Yuan and Shaw 1995, with entropy for their ambiguity).
 
     It takes frames with categories and missing cells. A node becomes a leaf once one class has
-    over `purity` of its mass. A tree that would have over `max_rules` leaves makes the splits
-    that gain most. The rule that a row matches best decides.
+    over `purity` of its mass, or that mass is under `min_rows`. A tree that would have over
+    `max_rules` leaves makes the splits that gain most. The rule that a row matches best decides.
 
     >>> model = FuzzyID3Classifier().fit([[1], [1], [1], [9], [9]], list("aaabb"))
     >>> str(model.rules_[1])
@@ -74,13 +74,15 @@ class FuzzyID3Classifier(ClassifierMixin, BaseEstimator):
 
     _fitted: Tree
 
-    def __init__(self, purity: float = 0.8, *, max_rules: int = 1000) -> None:
-        self.purity, self.max_rules = purity, max_rules
+    def __init__(self, purity: float = 0.8, *, min_rows: float = 0, max_rules: int = 1000) -> None:
+        self.purity, self.min_rows, self.max_rules = purity, min_rows, max_rules
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find each column's terms and grow the tree. The rows themselves are not kept."""
         if not isinstance(self.purity, Real) or not 0 <= self.purity <= 1:
             raise InputError(f"purity is {self.purity!r}. Give a number from 0 to 1.")
+        if not isinstance(self.min_rows, Real) or not self.min_rows >= 0:
+            raise InputError(f"min_rows is {self.min_rows!r}. Give a number from 0 up.")
         if not isinstance(self.max_rules, Integral) or self.max_rules < 1:
             raise InputError(f"max_rules is {self.max_rules!r}. Give a whole number from 1 up.")
         columns, cells = read_training(X)
@@ -92,9 +94,8 @@ class FuzzyID3Classifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
         terms = fit_terms(columns, cells)
-        leaves = Grower(terms.places(cells), terms.counts(), codes).grow(
-            self.purity, self.max_rules
-        )
+        grower = Grower(terms.places(cells), terms.counts(), codes)
+        leaves = grower.grow(self.purity, self.min_rows, self.max_rules)
         self._fitted = Tree(terms, tuple(leaves), classes, int(np.bincount(codes).argmax()))
         return self
 

@@ -56,7 +56,7 @@ class Grower:
     terms: Ints
     codes: Ints
 
-    def grow(self, purity: float, most_leaves: int) -> list[Leaf]:
+    def grow(self, purity: float, least_mass: float, most_leaves: int) -> list[Leaf]:
         """Return the leaves, by path. Splits that gain most in all come first, while they fit."""
         leaves: dict[Path, Leaf] = {}
         waiting: list[tuple[float, int, int, Node]] = []
@@ -64,7 +64,7 @@ class Grower:
         while fresh or waiting:
             for node in fresh:
                 leaves[node.path] = leaf = self._leaf(node)
-                if leaf.truth <= purity:
+                if leaf.truth <= purity and leaf.mass >= least_mass:
                     gains = self.gains(node) * (self.terms <= most_leaves)
                     column = int(np.argmax(gains >= gains.max() - 1e-12))
                     if gains[column] > _LEAST_GAIN:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from sklearn.base import clone
 
 from nearkin.errors import InputError
 from nearkin.estimators.fuzzy_id3 import FuzzyID3Classifier
@@ -100,40 +99,25 @@ def _named(paths: Sequence[Path]) -> dict[str, Path]:
 
 def _usual(subjects: Sequence[Subject], plain: bool) -> list[str]:
     classify = bool(subjects[0].dataset.labels)
-    has_tree = classify and not any(map(_texts, subjects))
+    has_tree = classify and not any(subject.texts for subject in subjects)
     return [*["nearkin"] * (not plain), "knn", *rivals(classify), *["fuzzy_id3"] * has_tree]
 
 
-def _texts(subject: Subject) -> tuple[str, ...]:
-    return tuple(subject.dataset.intake.texts)
-
-
 def _model(method: str, subject: Subject) -> Any:
-    word, protocol = name_of(method), subject.request.protocol
+    word, request, classify = name_of(method), subject.request, bool(subject.dataset.labels)
     if len(terms(method)) > 1 or word not in _ALONE:
-        settings = variants.settings_of(method, subject.request.tuning.k is not None, _ALONE)
-        return _with(subject.model(plain=True), settings, method)
-    classify, scale, texts = (
-        bool(subject.dataset.labels),
-        protocol.scale or "zscore",
-        _texts(subject),
-    )
-    if word in _OWN and classify and not texts:
+        return subject.plain(**variants.settings_of(method, request.tuning.k is not None, _ALONE))
+    if word in _OWN and classify and not subject.texts:
         model = build(method, _OWN, "method")
-        return Prepared(model, scale) if word == "olp" else model
-    others = rivals(classify, scale, texts, protocol.seed) | {"nearkin": subject.model(plain=False)}
+        return Prepared(model, subject.scale) if word == "olp" else model
+    others = rivals(classify, subject.scale, subject.texts, request.protocol.seed)
+    others["nearkin"] = subject.self_tuning()
     if word not in others:
         kind = "text" if word in _OWN and classify else subject.dataset.task
         raise InputError(f"{word} is not for {kind}. Leave it out of --methods.")
     if ":" in method:
         raise InputError(f"{word} runs with its default settings. Give its name alone.")
     return others[word]
-
-
-def _with(plain: Any, settings: dict[str, Any], method: str) -> Any:
-    if unknown := settings.keys() - plain.get_params(deep=False).keys():
-        raise InputError(f"{method} cannot run here: this model takes no {min(unknown)}.")
-    return clone(plain).set_params(**settings)
 
 
 def _compared(subject: Subject, models: Mapping[str, Any], progress: Progress) -> Compared:

@@ -19,6 +19,8 @@ from nearkin.jobs.study_requests import ReduceRequest
 from nearkin.studies import reduction
 from nearkin.studies.reduction import Reduction
 
+_PROBES = 200
+
 
 @dataclass(frozen=True)
 class Reduced:
@@ -83,7 +85,14 @@ def _test_rows(
     # A label that the model lacks is always missed, whatever it is called.
     unknown = max(known.values(), default=0) + ("?" if classes.dtype.kind in "OU" else 1)
     labels = np.array([known.get(label, unknown) for label in y.drop_nulls()])
-    return (X[np.flatnonzero(y.is_not_null())], labels), stream.notes, stream.warnings
+    X = X[np.flatnonzero(y.is_not_null())]
+    return (X, labels), stream.notes, [*stream.warnings, *_seen(saved.model, X, path)]
+
+
+def _seen(model: Any, X: Any, path: Path) -> list[str]:
+    if not hasattr(model, "predict_details") or not model.predict_details(X[:_PROBES]).seen.all():
+        return []
+    return [f"{path.name} starts with rows that the model stores, which flatters both scores."]
 
 
 def _facts(

@@ -9,17 +9,18 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import InputError
+from nearkin.estimators.table import TableKNNClassifier, TableKNNRegressor
 from nearkin.files.wording import counted, listed, quoted
 from nearkin.files.writers import table_writer
 from nearkin.jobs.dataset import Dataset
 from nearkin.jobs.outputs import check_outputs
 from nearkin.jobs.progress import Progress
-from nearkin.jobs.requests import FitRequest
+from nearkin.jobs.requests import FitRequest, Protocol
 from nearkin.jobs.splitting import file_named, plan
 from nearkin.jobs.study_requests import Outputs, StudyRequest
-from nearkin.jobs.ways import way_for
-from nearkin.studies import wording
+from nearkin.jobs.ways import pinned, way_for
 from nearkin.studies.experiment import Experiment
+from nearkin.studies.rivals import Prepared
 
 Facts = list[tuple[str, str]]
 
@@ -31,15 +32,27 @@ class Subject:
     dataset: Dataset
     request: FitRequest
 
-    def model(self, *, plain: bool) -> Any:
-        """Return the plain model with all that is pinned, or the self-tuning one with nothing."""
-        request, protocol = self.request, self.request.protocol
-        if plain:
-            request = replace(request, protocol=replace(protocol, plain=True))
-        else:
-            protocol = replace(protocol, plain=False, scale=None)
-            request = FitRequest(request.data, protocol=protocol)
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(self.dataset.intake.texts)
+
+    def self_tuning(self) -> Any:
+        """Return the self-tuning model, with nothing pinned."""
+        request = FitRequest(self.request.data, protocol=Protocol(seed=self.request.protocol.seed))
         return way_for(request).model(request, self.dataset)
+
+    def plain(self, **settings: Any) -> Any:
+        """Return the plain model. `settings` go before what the request pins."""
+        estimator = TableKNNClassifier if self.dataset.labels else TableKNNRegressor
+        settings = {"scale": self.scale} | pinned(self.request) | settings
+        if not self.texts:
+            return estimator(**settings)
+        on_terms = estimator(**{"metric": "cosine"} | settings | {"scale": "none"})
+        return Prepared(on_terms, settings["scale"], self.texts)
+
+    @property
+    def scale(self) -> str:
+        return self.request.protocol.scale or "zscore"
 
     def experiment(self, split: str | None) -> tuple[Experiment, tuple[str, ...]]:
         """Split the rows. Return the experiment, and any warnings about the split."""
@@ -62,7 +75,7 @@ class Subject:
     @property
     def facts(self) -> Facts:
         dataset = self.dataset
-        kind = wording.counted(len(dataset.labels), "class") if dataset.labels else "a number"
+        kind = counted(len(dataset.labels), "class") if dataset.labels else "a number"
         columns = counted(len(dataset.intake.features), "column")
         facts = [
             ("Target", f"{quoted(dataset.target)} ({dataset.target_reason}): {kind}"),

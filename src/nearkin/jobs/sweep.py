@@ -37,15 +37,13 @@ class Swept:
 
     @property
     def facts(self) -> Facts:
-        tuning, protocol = self.subject.request.tuning, self.subject.request.protocol
-        settings = self.subject.model(plain=True).get_params()
-        words = [f"{name} {settings[name]}" for name in ("scale", "metric") if name in settings]
-        words += [
-            f"rule {tuning.rule or 'majority'}",
-            *[f"features {tuning.features}"] * bool(tuning.features),
-        ]
+        subject, tuning = self.subject, self.subject.request.tuning
+        metric = tuning.metric or ("cosine" if subject.texts else "euclidean")
+        model = (
+            f"plain kNN: scale {subject.scale}, metric {metric}, rule {tuning.rule or 'majority'}"
+        )
+        model += f", features {tuning.features}" if tuning.features else ""
         splits = "; ".join(curve.split for curve in self.curves.values())
-        model = f"plain kNN: {', '.join(words)}, seed {protocol.seed}"
         return [*self.subject.facts, ("Model", model), ("Tested on", splits)]
 
 
@@ -63,9 +61,7 @@ def sweep(
         for split in dict.fromkeys(tried):
             experiment, more = subject.experiment(split)
             name = split or "by time"
-            curve = run_sweep(
-                experiment, subject.model(plain=True), wanted, partial(progress, name)
-            )
+            curve = run_sweep(experiment, subject.plain(), wanted, partial(progress, name))
             curves[name], warnings = curve, [*warnings, *more]
             if curve.ks[-1] < max(wanted):
                 warnings.append(f"{name} has too few training rows for a k above {curve.ks[-1]}.")

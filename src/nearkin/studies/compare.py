@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.errors import InputError
-from nearkin.estimators.fuzzy_id3 import FuzzyID3Classifier
+from nearkin.estimators.fuzzy_id3 import FuzzyID3Classifier, FuzzyRule
 from nearkin.studies import significance
 from nearkin.studies.experiment import Experiment
 from nearkin.studies.intervals import Codes, Score
@@ -62,7 +62,7 @@ class Entry:
     predict_seconds: float
     folds: tuple[FoldResult, ...]
     training_score: float | None = None
-    rules: tuple[str, ...] = ()
+    rules: tuple[FuzzyRule, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -195,7 +195,7 @@ def _portray(model: Any, experiment: Experiment, trained: Codes) -> dict[str, An
     named = [replace(rule, label=experiment.labels[rule.label]) for rule in rules]
     return {
         "training_score": 1 - float(losses.mean()),
-        "rules": tuple(map(str, sorted(named, key=lambda rule: -rule.rows))),
+        "rules": tuple(sorted(named, key=lambda rule: -rule.rows)),
     }
 
 

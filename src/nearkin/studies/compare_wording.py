@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from nearkin.files.wording import counted
 from nearkin.studies import wording
 from nearkin.studies.compare import Comparison, Entry, Standings
 from nearkin.studies.significance import CORRECTION, LEVEL, Differences
@@ -67,11 +68,13 @@ def rules_table(entry: Entry, most: int | None = _MOST_RULES) -> Table | None:
     """Return a fuzzy tree's rules, those that cover most rows first."""
     if not entry.rules:
         return None
-    shown = entry.rules[:most]
-    count = wording.counted(len(entry.rules), "rule")
-    part = f"The {len(shown)} widest of {count}" if len(shown) < len(entry.rules) else count
-    caption = f"{part}, from the first split's training rows."
-    return Table.of(f"The rules of {entry.name}", [{"Rule": rule} for rule in shown], caption)
+    shown = [rule for rule in entry.rules[:most] if rule.rows >= 1] or entry.rules[:1]
+    count = counted(len(entry.rules), "rule")
+    caption = f"{count}, from the first split's training rows."
+    if len(shown) < len(entry.rules):
+        share = sum(rule.rows for rule in shown) / sum(rule.rows for rule in entry.rules)
+        caption += f" These {len(shown)} cover {share:.0%} of the rows; --json has all."
+    return Table.of(f"The rules of {entry.name}", [{"Rule": str(rule)} for rule in shown], caption)
 
 
 def _lead(best: str, differences: Differences) -> str:
@@ -93,10 +96,11 @@ def _line(entry: Entry, comparison: Comparison) -> dict[str, str]:
     behind = "best"
     if entry is not best:
         behind = "real" if comparison.differences.between(best.name, entry.name).real else "chance"
-    training = entry.training_score
+    training, counts = entry.training_score, measure == "accuracy" and len(entry.folds) == 1
     return {
         "Method": entry.name,
         **score_cells(entry.score, entry.balanced_accuracy),
+        "Right": f"{round(entry.score.value * comparison.tested):,}" if counts else "",
         "sd": "" if entry.sd is None else gap(measure, entry.sd).removesuffix(" points"),
         "Gap": behind,
         "Training": "" if training is None else wording.figure(measure, training),

@@ -12,6 +12,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from nearkin.errors import InputError
+from nearkin.files.wording import quoted
 from nearkin.scoring.folds import Fold
 from nearkin.scoring.splits import parse_split
 from nearkin.studies import intervals
@@ -74,7 +75,7 @@ class Experiment:
     @property
     def constant(self) -> str:
         """The best one answer for the test rows, in words."""
-        return f'"{self.labels[np.bincount(self.truth).argmax()]}"' if self.labels else "the mean"
+        return quoted(self.labels[np.bincount(self.truth).argmax()]) if self.labels else "the mean"
 
     def rows(self, numbers: Codes) -> Any:
         return _safe_indexing(self.X, numbers)
@@ -90,7 +91,7 @@ class Experiment:
         """Fit a copy of `model` on some of the rows."""
         if self.labels and not np.ptp(self.answers[rows]):
             raise InputError(
-                f'That split leaves only "{self.labels[self.answers[rows[0]]]}" to learn from. '
+                f"That split leaves only {quoted(self.labels[self.answers[rows[0]]])} to learn from. "
                 "Add rows of the other classes, or choose another --split."
             )
         offered = {"groups": self.groups, "times": self.times}

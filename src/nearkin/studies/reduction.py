@@ -15,6 +15,7 @@ from nearkin.estimators.stock import Stock
 from nearkin.estimators.stock_auto import AutoStock
 from nearkin.estimators.stock_plain import PlainStock
 from nearkin.estimators.table_space import method_for
+from nearkin.files.wording import counted
 from nearkin.prototypes import Reducer
 from nearkin.rules.names import terms
 from nearkin.scoring.folds import Fold
@@ -71,7 +72,7 @@ def summarize(reduction: Reduction) -> Summary:
     """Say what was kept and what it cost."""
     before, after = reduction.comparison.entries
     measure, change = before.score.measure, after.score.value - before.score.value
-    kept = f"{reduction.rows_after:,} of {wording.counted(reduction.rows_before, 'row')}"
+    kept = f"{reduction.rows_after:,} of {counted(reduction.rows_before, 'row')}"
     scores = f"{wording.percent(before.score.value)} to {wording.percent(after.score.value)}"
     effect = f"Accuracy stays at {wording.percent(after.score.value)}."
     if abs(change) >= 0.0005:
@@ -89,7 +90,7 @@ def summarize(reduction: Reduction) -> Summary:
         }
         for entry, rows in [(before, reduction.rows_before), (after, reduction.rows_after)]
     ]
-    times = f"Times are for {wording.counted(before.folds[0].tested, 'row')}."
+    times = f"Times are for {counted(before.folds[0].tested, 'row')}."
     table = Table.of(
         "Scores", lines, f"{method_sentence(reduction.comparison.differences)} {times}"
     )

@@ -8,26 +8,27 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import RidgeCV
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 from sklearn.utils import _safe_indexing
 
 from nearkin.features.columns import read_training
+from nearkin.features.scaling import fit_scaling
+from nearkin.features.text.vectorizer import TextVectorizer
 from nearkin.threads import thread_count
 
 SVM_ROWS = 20_000  # Its fit takes time in proportion to the square of the rows, or more.
-_MOST_LEVELS = 100
-_SCALERS = {"zscore": StandardScaler(), "minmax": MinMaxScaler(), "none": None}
 
 
 class Prepared(BaseEstimator):
     """Gives a learner scaled numbers, one-hot categories and TF-IDF of the `texts` columns.
 
-    A missing number becomes the median, and is flagged. Past `most_rows`, it learns from a sample.
+    A missing number becomes the mean, and is flagged. Past `most_rows`, it learns from a sample.
     """
+
+    leaves_out_fairly = False
 
     def __init__(
         self,
@@ -42,58 +43,48 @@ class Prepared(BaseEstimator):
         if self.most_rows is not None and len(y) > self.most_rows:
             rows = np.sort(np.random.default_rng(0).permutation(len(y))[: self.most_rows])
             X, y = _safe_indexing(X, rows), y[rows]
-        self.n_trained_, self._steps = len(y), {}
-        self.learner_ = self._learn(*self._parts(X), y)
+        self.n_trained_, self._columns = len(y), None
+        if X.shape[1] > len(self.texts):
+            self._columns, cells = read_training(self._table(X))
+            self._scaling = fit_scaling(self._columns, cells, self.scale)
+            self._gappy = np.flatnonzero(np.isnan(cells).any(axis=0))
+        self._vectorizers = {name: TextVectorizer() for name in self.texts}
+        terms = [each.fit_transform(X[name]) for name, each in self._vectorizers.items()]
+        self.learner_ = self._learn(*self._parts(X, terms), y)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
         return self.learner_.predict(self._joined(*self._parts(X)))
 
+    def predict_each_k(self, X: Any, ks: Any) -> NDArray[Any]:
+        return self.learner_.predict_each_k(self._joined(*self._parts(X)), ks)
+
+    @property
+    def n_samples_fit_(self) -> int:
+        return self.learner_.n_samples_fit_
+
     def _learn(self, numbers: NDArray[Any], counts: Any, y: NDArray[Any]) -> Any:
         return clone(self.learner).fit(self._joined(numbers, counts), y)
+
+    def _table(self, X: Any) -> Any:
+        return X.drop(self.texts) if self.texts else X
 
     def _joined(self, numbers: NDArray[Any], counts: Any) -> Any:
         if self.texts:
             return sparse.hstack([numbers, counts], format="csr")
         return np.hstack([numbers, counts.toarray()]) if counts.shape[1] else numbers
 
-    def _parts(self, X: Any) -> tuple[NDArray[Any], Any]:
-        """Return the numbers, and a sparse matrix of the flags, levels and terms."""
-        numbers, counts = np.zeros((X.shape[0], 0)), [sparse.csr_matrix((X.shape[0], 0))]
-        if X.shape[1] > len(self.texts):
-            numbers, levels = self._cells(X.drop(self.texts) if self.texts else X)
-            gaps = np.isnan(numbers)
-            gappy = self._steps.setdefault("gappy", gaps.any(axis=0))
-            counts.append(sparse.csr_matrix(gaps[:, gappy]))
-            if numbers.shape[1]:
-                filler = SimpleImputer(strategy="median", keep_empty_features=True)
-                numbers = self._through("fill", filler, numbers)
-                numbers = self._through("scale", _SCALERS[self.scale], numbers)
-            if levels.shape[1]:
-                one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=_MOST_LEVELS)
-                counts.append(self._through("levels", one_hot, levels))
-        for name in self.texts:
-            from nearkin.features.text.vectorizer import TextVectorizer
-
-            counts.append(self._through(f"text {name}", TextVectorizer(), X[name].fill_null("")))
-        return numbers, sparse.hstack(counts, format="csr", dtype=np.float64)
-
-    def _cells(self, X: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-        if "columns" in self._steps:
-            cells = self._steps["columns"].cells(X, type(self).__name__)
-        else:
-            self._steps["columns"], cells = read_training(X)
-        nominal = np.array(self._steps["columns"].kinds()) == "category"
-        return cells[:, ~nominal], cells[:, nominal]
-
-    def _through(self, name: str, step: Any, values: Any) -> Any:
-        """Pass values through a step, which the training rows fit."""
-        if step is None:
-            return values
-        if name in self._steps:
-            return self._steps[name].transform(values)
-        self._steps[name] = clone(step)
-        return self._steps[name].fit_transform(values)
+    def _parts(self, X: Any, terms: list[Any] | None = None) -> tuple[NDArray[Any], Any]:
+        """Return the numbers, and a sparse matrix of the levels, flags and terms."""
+        if terms is None:
+            terms = [each.transform(X[name]) for name, each in self._vectorizers.items()]
+        numbers = flags = np.zeros((X.shape[0], 0))
+        if self._columns is not None:
+            cells = self._columns.cells(self._table(X), type(self).__name__)
+            points, is_level = self._scaling.points(cells), self._scaling.levels >= 0
+            numbers = points[:, ~is_level] if is_level.any() else points
+            flags = np.hstack([points[:, is_level], np.isnan(cells[:, self._gappy])])
+        return numbers, sparse.hstack([sparse.csr_matrix(flags), *terms], format="csr")
 
 
 class NaiveBayes(Prepared):

@@ -8,10 +8,11 @@ from nearkin import prototypes
 from nearkin.errors import InputError
 from nearkin.features import selection
 from nearkin.estimators.table_space import METRICS
+from nearkin.features.scaling import SCALES
 from nearkin.rules.names import name_of, terms
 from nearkin.rules.rule import RULE_NAMES
 
-SCALES = ("none", "minmax", "zscore")
+_ALIASES = {"duch": "weight_search"}
 # These were published for 1-NN, and the few rows that they leave suit it.
 _ONE_NEIGHBOR = ("hart", "genetic", "clusters", "gis")
 _SETTINGS = {"k": "n_neighbors", "scale": "scale", "metric": "metric"}
@@ -21,7 +22,7 @@ def axes() -> dict[str, Collection[str]]:
     """Return the words that set each parameter of the plain model."""
     return {
         "prototypes": prototypes.METHODS,
-        "features": selection.METHODS,
+        "features": [*selection.METHODS, *_ALIASES],
         "rule": RULE_NAMES,
         "metric": METRICS,
         "scale": SCALES,
@@ -80,7 +81,7 @@ def _setting(term: str, others: Collection[str]) -> tuple[str, Any]:
         return "n_neighbors", int(value)
     for axis, words in axes().items():
         if word in words:
-            return axis, term.lower()
+            return axis, _ALIASES.get(word, word) + term[len(word) :].lower()
     if word in others:
         raise InputError(f"{word} is no variant of kNN, so it cannot be joined to one with +.")
     raise InputError(f"There is no method {word!r}. {_choices(axes(), others)}")
