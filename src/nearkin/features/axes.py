@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from nearkin.features.derived import COMMON_LEVELS, Cycle, LevelMeans, derive
 from nearkin.features.examples import Examples
 from nearkin.kernels.compiling import read_only
-from nearkin.kernels.projection import follow_curves
+from nearkin.kernels.projection import KNOTS, follow_curves
 from nearkin.stored import stored
 
 Floats = NDArray[np.float64]
 Points = NDArray[np.float32]
 
-KNOTS = 33
 RANK_SPAN = 12**0.5  # Ranks spread evenly over this span have a standard deviation of 1.
 _CLIP = 6.0  # In standard deviations.
 _CELLS_AT_ONCE = 1 << 19

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lu_factor, lu_solve
 
 from nearkin.features.axes import Points
 from nearkin.features.examples import Examples
@@ -74,10 +75,12 @@ def _slope_products(points: Points, outputs: Floats) -> Floats:
     distances /= 2 * distances.mean() + np.float32(1e-20)
     likeness = np.exp(-distances)
     ridged = likeness + np.float32(_RIDGE) * np.eye(len(points), dtype=np.float32)
-    fit = np.linalg.solve(ridged, (outputs - outputs.mean(axis=0)).astype(np.float32))
+    fit = lu_solve(lu_factor(ridged), (outputs - outputs.mean(axis=0)).astype(np.float32))
     pulls = likeness / (distances + np.float32(0.05))  # The kernel's peak is rounded off.
-    products = np.zeros((points.shape[1],) * 2)
-    for amounts in fit.T[:, :, None]:
-        gradients = pulls @ (amounts * points) - (pulls @ amounts) * points
-        products += gradients.T @ gradients
-    return products
+    # gradients[point, output, axis], from one product with all the outputs side by side.
+    weighted = (fit[:, :, None] * points[:, None]).reshape(len(points), -1)
+    gradients = (pulls @ weighted).reshape(*fit.shape, -1) - (pulls @ fit)[:, :, None] * points[
+        :, None
+    ]
+    flat = gradients.reshape(-1, points.shape[1])
+    return (flat.T @ flat).astype(np.float64)

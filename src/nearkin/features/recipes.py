@@ -30,7 +30,7 @@ _STAGES = {
 _MATRICES = ("matrix", "discriminant", "slopes")
 _FEWEST_TO_LEARN = 12
 _VECTOR_COLUMNS = 32
-_AMPLE_ROWS, _SCREENINGS = 500, 3
+_FEWEST_FOR_STEPS = 400
 _LARGE_CELLS = 1 << 24
 _DOUBTED_ROWS = 200  # Weights learned from about this few rows are drawn towards each other.
 
@@ -108,7 +108,7 @@ class _Maker:
         axes = self.views[view].take(kept)
         if view == "standard":
             weights = self.standard_weights
-        elif len(self.examples) >= _AMPLE_ROWS and len(kept) <= MOST_AXES:
+        elif len(self.examples) >= _FEWEST_FOR_STEPS and len(kept) <= MOST_AXES:
             axes = with_steps(axes, self.points(axes), self.examples)
             if len(axes) > len(kept):
                 weights = learn_weights(self.points(axes), self.lessons(6), manhattan=True)
@@ -140,14 +140,9 @@ class _Maker:
     def screened(self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """The useful axes, and their weights when ranked."""
         points = self.points(self.views["ranked"])
-        kept, lessons = np.arange(points.shape[1]), self.lessons(3)
-        for _ in range(_SCREENINGS if len(self.examples) >= _AMPLE_ROWS else 1):
-            weights = learn_weights(points, lessons, manhattan=True)
-            useful = useful_axes(points, weights, self.examples)
-            kept, points, count = kept[useful], points[:, useful], len(kept)
-            if 3 * len(kept) > 2 * count:  # Else the rest can now be seen more clearly.
-                break
-        return kept, weights[useful]
+        weights = learn_weights(points, self.lessons(3), manhattan=True)
+        kept = useful_axes(points, weights, self.examples)
+        return kept, weights[kept]
 
     @cached_property
     def standard(self) -> tuple[Axes, Points]:

@@ -1,12 +1,17 @@
 """Cells to points. Sums keep one order, so a row gets the same digits in any batch."""
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
 from nearkin.kernels.compiling import kernel
 from nearkin.kernels.lanes import WIDTH, copies, fused, load, spread, store
 
 Table = NDArray[np.float32]
+
+KNOTS = 33
+_STRIDES = (16, 8, 4, 2, 1)  # Of a binary search among that many knots.
+_ROWS_AT_ONCE = 32
 
 
 @kernel
@@ -18,21 +23,21 @@ def follow_curves(
     missing: NDArray[np.float64],
     out: Table,
 ) -> None:
-    """Read each axis off its piecewise-linear curve, which is flat beyond its 2**n + 1 knots."""
-    pieces = knots.shape[1] - 1
-    for row in range(cells.shape[0]):
-        for axis in range(sources.shape[0]):
-            cell = cells[row, sources[axis]]
-            piece, stride = 0, pieces >> 1
-            while stride:
-                piece += stride * (cell >= knots[axis, piece + stride])
-                stride >>= 1
-            low, high = knots[axis, piece], knots[axis, piece + 1]
-            along = (cell - low) / (high - low)
-            along = along if cell > low else 0.0
-            along = along if cell < high else 1.0
-            height = (1 - along) * heights[axis, piece] + along * heights[axis, piece + 1]
-            out[row, axis] = height if cell == cell else missing[axis]
+    """Read each axis off its piecewise-linear curve, which is flat beyond its `KNOTS` knots."""
+    for first in range(0, cells.shape[0], _ROWS_AT_ONCE):  # One curve at a time stays in the cache.
+        for axis in range(uint64(sources.shape[0])):
+            source = uint64(sources[axis])
+            for row in range(uint64(first), uint64(min(first + _ROWS_AT_ONCE, cells.shape[0]))):
+                cell, piece = cells[row, source], uint64(0)
+                for stride in _STRIDES:
+                    piece += uint64(stride * (cell >= knots[axis, piece + uint64(stride)]))
+                after = piece + uint64(1)
+                low, high = knots[axis, piece], knots[axis, after]
+                along = (cell - low) / (high - low)
+                along = along if cell > low else 0.0
+                along = along if cell < high else 1.0
+                height = (1 - along) * heights[axis, piece] + along * heights[axis, after]
+                out[row, axis] = height if cell == cell else missing[axis]
 
 
 @kernel

@@ -7,6 +7,8 @@ Floats = NDArray[np.float64]
 Table = NDArray[np.float32]
 
 PICKS = 12
+_POWERS = np.array([1, 1.5, 2], np.float32)
+_SAMPLED_ROWS = 700
 
 
 def class_errors(scores: Table, truth: NDArray[np.intp], tilt: Floats) -> Table:
@@ -15,18 +17,18 @@ def class_errors(scores: Table, truth: NDArray[np.intp], tilt: Floats) -> Table:
     The link will sharpen the blend, so a candidate that is right but timid is judged sharpened.
     `tilt` is how much each class matters.
     """
-    plain = np.maximum(scores, 0) + np.float32(1e-3)
     leaning = (tilt / tilt.mean()).astype(np.float32)
 
-    def errors_of(odds: Table) -> Table:
-        errors = odds * leaning[:, None]
+    def errors_of(rows: slice, powers: NDArray) -> Table:
+        errors = (np.maximum(scores[rows], 0) + np.float32(1e-3)) ** powers * leaning[:, None]
         errors /= errors.sum(axis=1, keepdims=True)
-        errors[np.arange(len(truth)), truth] -= 1
-        return errors * np.sqrt(leaning[truth])[:, None, None]
+        errors[np.arange(len(errors)), truth[rows]] -= 1
+        errors *= np.sqrt(leaning[truth[rows]])[:, None, None]
+        return errors
 
-    each = [errors_of(odds) for odds in (plain, plain * np.sqrt(plain), plain * plain)]
-    best = np.argmin([np.einsum("rcj,rcj->j", errors, errors) for errors in each], axis=0)
-    return np.where(best == 0, each[0], np.where(best == 1, each[1], each[2]))
+    sample = slice(None, None, -(-len(truth) // _SAMPLED_ROWS))
+    losses = [np.square(errors_of(sample, power)).sum(axis=(0, 1)) for power in _POWERS]
+    return errors_of(slice(None), _POWERS[np.argmin(losses, axis=0)])
 
 
 def error_products(errors: Table, lots: NDArray[np.intp]) -> Floats:
