@@ -23,7 +23,7 @@ LARGE_K, LARGE_ROWS = 90, 10_000
 LOCAL_K = 40
 FITS = ((1, 3.0, 0.01), (1, 3.0, 0.2), (2, 1.2, 0.03))  # Power, width, ridge.
 TEXT_RULES = (*RULES, "centroid_vector")
-TEXT_K, CENTROID_K = 64, 16
+TEXT_K, CENTROID_K = 40, 10
 TEXT_FIT = (2, 1.2, 0.1)
 
 
