@@ -26,7 +26,7 @@ _COSTS_AT_ONCE = 1 << 17
 @stored("olp.layer")
 @dataclass(frozen=True)
 class Layer:
-    """One column's nodes, by their `values`, and the edges that reach them from the layer before."""
+    """One column's nodes, by their `values`, and the edges to them from the layer before."""
 
     values: Floats
     sources: Ints
@@ -36,7 +36,7 @@ class Layer:
 @stored("olp.graph")
 @dataclass(frozen=True)
 class Graph:
-    """Every class's patterns. Paths start at a node per class; `ends` are the last nodes' classes."""
+    """Every class's patterns. A path starts at its class's node; `ends` are last nodes' classes."""
 
     layers: tuple[Layer, ...]
     ends: Ints

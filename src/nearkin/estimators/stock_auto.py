@@ -31,7 +31,7 @@ _MOST_SCORES = 200_000  # Rows times classes.
 
 
 class AutoStock(Stock):
-    """Only real rows are kept, so that `explain` can show them: a centre gives way to the nearest."""
+    """Only real rows are kept, for `explain` to show: a centre gives way to the nearest row."""
 
     def __init__(self, model: Any, seed: int) -> None:
         self.model, self.seed, self.threads = model, seed, thread_count(model.n_jobs)
@@ -104,7 +104,7 @@ class AutoStock(Stock):
         return rules if options.k or options.rule else [Vote("majority", 1), *rules]
 
     def _scores(self, member: Member, rules: list[Rule], fold: Fold) -> NDArray[np.float32]:
-        """Return scores[row, class, rule]. Test rows lie where they are stored, blind to their class."""
+        """Return scores[row, class, rule]. Test rows lie as stored, blind to their own class."""
         kept, space = fold.train, member.space
         classes = len(self.model.classes_)
         voters = Voters(space, self.rows[kept], self.parts[kept], self.codes[kept], classes)

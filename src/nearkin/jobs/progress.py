@@ -20,4 +20,8 @@ def collected_warnings() -> Iterator[list[str]]:
         warnings.simplefilter("always", UserWarning)
         yield sentences
     meant = [str(each.message) for each in caught if issubclass(each.category, UserWarning)]
-    sentences.extend(dict.fromkeys(meant))
+    # Each fold repeats a warning with its own counts, so the first of each kind stands for all.
+    kinds: dict[str, str] = {}
+    for sentence in meant:
+        kinds.setdefault("".join(filter(str.isalpha, sentence)), sentence)
+    sentences.extend(kinds.values())

@@ -63,8 +63,8 @@ def sweep(
             name = split or "by time"
             curve = run_sweep(experiment, subject.plain(), wanted, partial(progress, name))
             curves[name], warnings = curve, [*warnings, *more]
-            if curve.ks[-1] < max(wanted):
-                warnings.append(f"{name} has too few training rows for a k above {curve.ks[-1]}.")
+            if beyond := wanted[len(curve.ks) :]:
+                warnings.append(f"{name} has too few training rows for a k of {beyond[0]} or more.")
     result = Swept(subject, curves, tuple(dict.fromkeys([*warnings, *warned])))
     if request.outputs.folds:
         write_folds(request.outputs, pl.concat([_lines(*pair) for pair in curves.items()]))

@@ -54,10 +54,8 @@ def run_trial(template: Any, dataset: Dataset, request: FitRequest, progress: Pr
             trial = _self_judged(model, dataset, scoring)
         else:
             trial = _split_judged(model, splits, scoring, partial(progress, "Testing"))
-    # Each fold repeats a warning with its own counts, so the first of each kind stands for all.
-    kinds = {"".join(filter(str.isalpha, sentence)): sentence for sentence in reversed(warned)}
     verdict = with_stages(trial.verdict, trial.outcomes, model)
-    return replace(trial, verdict=verdict, warnings=(*reversed(kinds.values()), *trial.warnings))
+    return replace(trial, verdict=verdict, warnings=(*warned, *trial.warnings))
 
 
 def fitted(template: Any, dataset: Dataset, told: Callable[[float], None] | None = None) -> Any:

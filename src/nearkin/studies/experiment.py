@@ -42,7 +42,7 @@ class Experiment:
 
     @classmethod
     def of(cls, X: Any, y: Any, split: str = "folds:5", seed: int = 0) -> "Experiment":
-        """Split rows as `--split` would. Floats in `y` are amounts, and anything else is a class."""
+        """Split rows as `--split` would. Floats in `y` are amounts, and the rest are classes."""
         answers, labels = np.asarray(y), np.zeros(0)
         if answers.dtype.kind != "f":
             labels, answers = np.unique(answers, return_inverse=True)
@@ -90,8 +90,9 @@ class Experiment:
     def fitted(self, model: Any, rows: Codes) -> Any:
         """Fit a copy of `model` on some of the rows."""
         if self.labels and not np.ptp(self.answers[rows]):
+            only = self.labels[self.answers[rows[0]]]
             raise InputError(
-                f"That split leaves only {quoted(self.labels[self.answers[rows[0]]])} to learn from. "
+                f"That split leaves only {quoted(only)} to learn from. "
                 "Add rows of the other classes, or choose another --split."
             )
         offered = {"groups": self.groups, "times": self.times}
