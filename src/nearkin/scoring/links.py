@@ -37,22 +37,29 @@ class ClassLink:
 
 
 def calibrate(scores: Floats, truth: NDArray[np.intp], scoring: str) -> ClassLink:
-    """Fit the floor and power to held-out scores. Neither changes which class is likeliest."""
+    """Fit the floor and power to held-out scores. Neither changes which class is likeliest.
+
+    Balanced accuracy wants the probabilities of a world in which all classes are equally common.
+    """
     classes = scores.shape[1]
+    counts = np.bincount(truth, minlength=classes)
+    tilt = first_tilt(counts, scoring) if scoring == "balanced_accuracy" else np.ones(classes)
     stride = max(1, min(scores.size // _CALIBRATED_CELLS, len(truth) // 1000))
     clipped = np.ascontiguousarray(np.maximum(scores[::stride], 0).T, np.float32)
-    right = (truth[::stride], np.arange(clipped.shape[1]))
+    truth = truth[::stride]
+    weights = tilt[truth] / tilt[truth].mean()
     floors = np.array([0.003, 0.03, 0.3]) / classes
     losses = np.empty((len(floors), len(_POWERS)))
     for floor, row in zip(floors, losses, strict=True):
         logs = np.log(clipped + np.float32(floor))
-        odds = np.exp(_POWERS.astype(np.float32)[:, None, None] * logs)
+        odds = np.exp(_POWERS.astype(np.float32)[:, None, None] * logs)  # [power, class, row]
+        odds *= tilt.astype(np.float32)[:, None]
         sums = odds.sum(axis=1)
-        chance = odds[:, right[0], right[1]] / sums
+        chance = odds[:, truth, np.arange(len(truth))] / sums
         if scoring == "log_loss":
-            row[:] = -np.log(chance).sum(axis=1) / 2
+            row[:] = -np.log(chance) @ weights / 2
         else:
-            row[:] = ((odds**2).sum(axis=1) / sums**2 - 2 * chance).sum(axis=1)
+            row[:] = ((odds**2).sum(axis=1) / sums**2 - 2 * chance) @ weights
     # A few rows that all came out right do not justify certainty.
     losses += 0.5 * np.log(_POWERS) ** 2
     floor, power = np.unravel_index(losses.argmin(), losses.shape)
