@@ -32,7 +32,7 @@ def test_help_imports_nothing_heavy():
 def test_every_command_has_help_with_examples_that_parse(nearkin, name):
     out, parser = nearkin(name, "--help").out, parser_of(name)
     assert f"  {name} " in nearkin().out
-    assert all(parameter.help for parameter in parser.params)
+    assert all(parameter.help or parameter.hidden for parameter in parser.params)
     for example in COMMANDS[name].examples:
         assert example in out
         assert shlex.split(example)[:2] == ["nearkin", name]

@@ -11,10 +11,11 @@ _WIDEST_TERM = 24
 
 class CommandHelp(TyperCommand):
     def format_help(self, ctx: Any, formatter: Any) -> None:
-        arguments = [each for each in self.params if isinstance(each, TyperArgument)]
+        shown = [each for each in self.get_params(ctx) if not getattr(each, "hidden", False)]
+        arguments = [each for each in shown if isinstance(each, TyperArgument)]
         usage = [str(each.metavar or each.name) for each in arguments]
         formatter.write_usage(ctx.command_path, " ".join([*usage, "[OPTIONS]"]))
-        _write_body(self, formatter, map(_entry, self.get_params(ctx)))
+        _write_body(self, formatter, map(_entry, shown))
 
 
 class AppHelp(TyperGroup):

@@ -132,6 +132,8 @@ def _check_plan(template: Any, splits: Plan) -> None:
             f"{_MOST_REFITS:,}. Use folds:10, or --plain, which needs one search for leave-one-out."
         )
     dataset, train = splits.dataset, splits.folds[0].train
+    if not dataset.labels and len(train) < 2:
+        raise InputError("That split leaves only one row to learn from. Add rows, or test fewer.")
     if dataset.labels and len(splits.folds) == 1 and np.ptp(dataset.answers[train]) == 0:
         raise InputError(
             f"That split leaves only {quoted(dataset.y[train[0]])} to learn from. "

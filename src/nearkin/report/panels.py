@@ -86,14 +86,14 @@ def largest(outcomes: ClassOutcomes, most: int = _MOST_IN_HEAT_MAP) -> Codes:
     return np.argsort(-sizes, kind="stable")[:most]
 
 
-def weights(portrait: Portrait) -> list[tuple[str, float]]:
-    """The heaviest columns, and the rest as one line."""
+def weights(portrait: Portrait) -> list[tuple[str, float, float]]:
+    """The heaviest columns, each with the length of its bar, and the rest as a line with none."""
     ordered = sorted(portrait.weights, key=lambda pair: -pair[1])
-    if len(ordered) <= _MOST_WEIGHTS:
-        return ordered
-    rest = ordered[_MOST_WEIGHTS - 1 :]
-    together = (f"{len(rest):,} other columns", sum(weight for _, weight in rest))
-    return [*ordered[: _MOST_WEIGHTS - 1], together]
+    count = len(ordered) if len(ordered) <= _MOST_WEIGHTS else _MOST_WEIGHTS - 1
+    lines = [(name, weight, weight / (ordered[0][1] or 1)) for name, weight in ordered[:count]]
+    if rest := ordered[count:]:
+        lines.append((f"{len(rest):,} other columns", sum(weight for _, weight in rest), 0.0))
+    return lines
 
 
 def neighbors(portrait: Portrait) -> Chart | None:
