@@ -15,7 +15,7 @@ from nearkin.files.text import DAMAGE, decode
 from nearkin.files.wording import counted, listed
 
 _FILES_AT_ONCE, _BYTES_AT_ONCE = 200, 4 * 2**20
-_BATCHES_PER_PROCESS = 8  # With less to do, a process costs more to start than it saves.
+_BATCHES_PER_PROCESS = 5  # With less to do, a process costs more to start than it saves.
 _BATCHES_PER_RUN = 16
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
 _PROBED = 2000
