@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from nearkin.errors import InputError
-from nearkin.files import text
+from nearkin.files import source
 from nearkin.files.stream import stream_table
 from nearkin.files.table import read_table
 
@@ -57,7 +57,7 @@ def test_words_in_a_column_of_numbers(stream):
 
 
 def test_a_long_file_comes_in_batches_with_cells_that_span_lines(stream, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 4000)
+    monkeypatch.setattr(source, "BATCH_CELLS", 80)
     rows = "".join(f'{row},04/05/2024,2,"one,\ntwo ""{row}"""\n' for row in range(1000))
     batches = list(stream("price,day,doors,note\n" + rows))
     assert len(batches) > 2

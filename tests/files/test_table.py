@@ -13,7 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from nearkin.errors import InputError
-from nearkin.files import limits, text
+from nearkin.files import limits, source
 from nearkin.files.options import ReadOptions
 from nearkin.files.stream import stream_table
 from nearkin.files.table import read_table
@@ -64,6 +64,8 @@ SAVED = {
     "all quoted": lines('"{}","{}","{}","{}"'),
     "padded": lines(' {} , {}, "{}",  {} '),
     "aligned": lines("{:>8} {:>7}  {:<9}{}"),
+    "doubled tabs": lines("{}\t{}\t{}\t{}").replace("\thill", "\t\thill"),
+    "chinese commas": lines("{}，{}，{}，{}"),
     "titles": "Timber samples\nMarch 2024,,,\n\n" + lines(),
     "comments": "# made by a logger, v2\n# 1, 2\n" + lines(),
     "blank rows": lines().replace("elm\n", "elm\n\n,,,\n"),
@@ -119,7 +121,7 @@ def test_chinese_in_gbk(saved):
 
 
 def test_an_encoding_that_shows_only_far_down(saved, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 2**16)
+    monkeypatch.setattr(source, "BATCH_CELLS", 2**14)
     content = "x,class\n" + "1.5,oak\n2.5,elm\n" * 20_000 + "3.5,北京的白桦树木材\n"
     assert read_table(saved(content.encode("gbk"))).classes == ["elm", "oak", "北京的白桦树木材"]
 
@@ -135,6 +137,21 @@ def test_row_names_from_pandas_and_r_are_ids(saved, header):
     body = "".join(f"{row},{line}\n" for row, line in enumerate(BODY.splitlines(), 1))
     table = read_table(saved(f"{header}\n{body}"))
     assert (table.ids, table.features) == (["column 1"], NAMES[:3])
+
+
+def test_a_short_line_far_down_an_aligned_file_is_refused(saved):
+    with pytest.raises(InputError, match=r"Line 501 .* 2 cells"):
+        read_table(saved(" 1.5  2\ta \r\n 2.5  3\tb\r\n" * 250 + " 1.5     a\r\n 2.5  3 b\r\n"))
+
+
+def test_years_as_column_names(saved):
+    body = "".join(f"{row}.5,{row * 7 % 5}.5,{row % 4},{'ab'[row % 2]}\n" for row in range(30))
+    assert read_table(saved("2019,2020,2021,kind\n" + body)).features == ["2019", "2020", "2021"]
+
+
+def test_classes_that_are_equal_as_numbers_stay_apart(saved):
+    path = saved("x,code\n" + "1,250.1\n2,250.10\n" * 5)
+    assert read_table(path, target="code", task="classification").classes == ["250.1", "250.10"]
 
 
 def test_sparse_arff_rows(saved):

@@ -31,7 +31,9 @@ def is_corpus(path: Path, hints: Hints) -> bool:
         return wanted and path.suffix.lower() in _DOCUMENT_ENDINGS and path.is_file()
     try:
         with zipfile.ZipFile(path) as archive:
-            names = [PurePosixPath(n.replace("\\", "/")) for n in archive.namelist() if n[-1] != "/"]
+            names = [
+                PurePosixPath(n.replace("\\", "/")) for n in archive.namelist() if n[-1] != "/"
+            ]
     except (*DAMAGE, IndexError):
         return False
     names = [name for name in names if "__MACOSX" not in name.parts and name.name[:1] != "."]

@@ -21,11 +21,12 @@ from nearkin.files.cells import is_value
 from nearkin.files.dialects import Dialect, choose_dialect, well_quoted
 from nearkin.files.layout import Hints, Layout, find_layout, refuse_empty
 from nearkin.files.options import ReadOptions
-from nearkin.files.source import BATCH_CELLS, KeepsText, Source, check_width
+from nearkin.files.source import KeepsText, Source, batch_rows, check_width
 from nearkin.files.text import TextFile
 from nearkin.files.wording import counted, quoted
 
 _SAMPLE_ROWS = 40
+_CELL_BYTES = 5  # A guess, to size a block.
 _PLAIN = r"(-?((0|[1-9][0-9]{0,14})(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?)?"
 _PLAIN_CELLS = re.compile(rf"{_PLAIN}(\n{_PLAIN})*")
 _DECIMAL_COMMA = re.compile(r"\d,(\d\d?|\d{4,})\b|\b0,\d")
@@ -132,13 +133,13 @@ class Delimited(Source):
         )
 
     def _batches(self, schema: dict[str, type[pl.DataType]]) -> Iterator[pl.DataFrame]:
-        self._line, self._remarks = len(self._preamble), []
-        blocks = self._text.blocks(skip=self._line)
+        self._line, self._remarks, width = len(self._preamble), [], len(self.names)
+        blocks = self._text.blocks(self._line, _CELL_BYTES * batch_rows(width) * width)
         for block in blocks:
             self.done, cells = self._text.share_read(), None
             if not self._remarks and not self._needs_care(block):
                 with suppress(pl.exceptions.PolarsError):
-                    cells = self._regular(block, schema)
+                    cells = self._regular(self._dialect.squeezed(block), schema)
             if cells is None:
                 yield from (_typed(rows, schema) for rows in self._row_by_row(block, blocks))
             else:
@@ -168,7 +169,7 @@ class Delimited(Source):
             skip_lines=len(self._preamble) * whole_file,
             glob=False,
         )
-        if cells.is_empty() or (separator == " " and cells.null_count().sum_horizontal().any()):
+        if cells.is_empty() or (separator == " " and any(cells.null_count().row(0))):
             return None
         if cells.width == 1 or not cells[:, -1].has_nulls():
             return cells  # A short row would have left its last cell empty.
@@ -187,8 +188,8 @@ class Delimited(Source):
 
     def _row_by_row(self, block: bytes, later: Iterator[bytes]) -> Iterator[pl.DataFrame]:
         """Read to the end of `block`, and on into `later` blocks if a quoted cell runs over."""
-        rows, width = self._checked_rows(block, later), len(self.names)
-        while batch := list(islice(rows, max(BATCH_CELLS // width, 100))):
+        rows = self._checked_rows(block, later)
+        while batch := list(islice(rows, batch_rows(len(self.names)))):
             columns = zip(self.names, zip(*batch, strict=True), strict=True)
             cells = pl.DataFrame([pl.Series(name, column, pl.String) for name, column in columns])
             yield cells.select(pl.all().replace("", None))

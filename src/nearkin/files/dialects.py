@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
+
 from nearkin.files import limits
 from nearkin.files.cells import is_number
 
@@ -40,6 +42,15 @@ class Dialect:
             strict=strict,
         )
 
+    def squeezed(self, block: bytes) -> bytes:
+        """Lines with one separator between cells, where the dialect allows a run of them."""
+        if self.separator != " ":
+            return block
+        data = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
+        blank = data <= ord(" ")
+        data = data[(data != ord(" ")) | np.append(~blank[1:], False)]  # Keep the last of a run.
+        return data.tobytes().replace(b"\n ", b"\n").lstrip(b" ")
+
 
 def _at_spaces(line: str) -> list[str]:
     if '"' not in line and "'" not in line:
@@ -51,8 +62,9 @@ def _at_gaps(line: str) -> list[str]:
     return ["".join(parts) for parts in _BETWEEN_GAPS.findall(line)]
 
 
-SPACES = Dialect(" ", split=_at_spaces, special=b"\"'\t")
+SPACES = Dialect(" ", split=_at_spaces, special=b"\"'")
 GAPS = Dialect(" ", split=_at_gaps, special=b"\n")  # Cells may hold single spaces.
+CHINESE_COMMAS = Dialect(",", split=lambda line: line.rstrip("\r\n").split("，"), special=b"\n")
 ONE_COLUMN = Dialect("\x1f")
 
 
@@ -63,8 +75,10 @@ def choose_dialect(lines: list[str], separator: str | None) -> Dialect:
     text = "".join(lines)
     marks = [separator] if separator else [mark for mark in "\t;,|" if mark in text]
     dialects = [_with_quoting(mark, lines, text) for mark in marks if mark != " "]
-    if separator == " " or (separator is None and " " in text):
+    if separator == " " or (separator is None and (" " in text or "\t\t" in text)):
         dialects += [SPACES, GAPS]
+    if separator is None and "，" in text and _score(CHINESE_COMMAS, lines) > 0.9:
+        dialects.append(CHINESE_COMMAS)
     scores = [_score(dialect, lines) for dialect in dialects]
     if not separator and max(scores, default=0) == 0:
         return ONE_COLUMN

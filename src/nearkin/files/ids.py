@@ -15,7 +15,8 @@ _SERIAL_NAMES = {"index", "idx", "row", "rownames", "sno", "slno", "srno", "seq"
 _CODE_NAMES = {"phone", "telephone", "mobile", "ssn", "isbn", "ean", "sku", "mrn", "account"}
 # A count of these is a measurement even when it runs 1, 2, 3.
 _MEASURES = re.compile(
-    r"\b(x|t|n|k|age|rank|level|dose|size|time|year|yr|month|week|day|date|hour|minute|second|"
+    r"\b([a-z]|feature|value|score|amount|price|width|height|length|weight|temperature|"
+    r"age|rank|level|dose|size|time|year|yr|month|week|day|date|hour|minute|second|"
     r"period|step|epoch|cycle|round|depth|distance|position|quantity|count)s?\b|[年月日天时龄]"
 )
 _FEWEST_ROWS = 8  # In fewer, cells are distinct or in sequence by chance.

@@ -72,9 +72,7 @@ class Parser:
         """The column's values, if it is one of numbers, with perhaps a few stray words."""
         if (numerals := self._numerals_of(name)) is None:
             return None
-        values = (
-            numerals.guess() if self._cells[name].dtype == pl.String else numerals.values(".", "")
-        )
+        values = numerals.guess()
         strays = numerals.strays(values)
         if self._source.declared.get(name) == "number" or not values.count():
             return values if values.count() else None

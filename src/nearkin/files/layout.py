@@ -239,20 +239,25 @@ class _Head:
     def _counts_columns(self, place: int, other_signs: int) -> bool:
         """Whether the row's numbers are names: 0, 1, 2, or years, dates or wavelengths in order."""
 
-        def ordered(row: list[str]) -> bool:
-            cells = [row[column] for column in self.valued if column < len(row)]
-            keys = [(len(cell.partition(".")[0]), cell) for cell in cells if is_value(cell)]
-            rising = [left < right for left, right in pairwise(keys) if left != right]
-            return len(rising) == len(keys) - 1 >= 2 and len(set(rising)) == 1
-
         row, below = self.rows[place], self.rows[place + 1 : place + 1 + _JUDGED_ROWS]
         if len(row) > 2 and [cell for cell in row if cell] == list(map(str, range(_filled(row)))):
             return len(row) > 4 or any("." in cell for other in below for cell in other)
-        if not ordered(row) or not below:
+        own, *others = (
+            [
+                each[column]
+                for column in self.valued
+                if column < len(each) and is_value(each[column])
+            ]
+            for each in (row, *below)
+        )
+        if not _in_order(own) or not others:
             return False
-        words, values = self._words_and_values(row)
-        rare = sum(map(ordered, below)) * 4 < len(below)
-        return bool(words) or (rare and values >= (3 if other_signs else 8))
+        if self._words_and_values(row)[0]:
+            return True
+        if other_signs and _evenly_spaced(own) and not any(map(_evenly_spaced, others)):
+            return True
+        rare = sum(map(_in_order, others)) * 4 < len(others)
+        return rare and len(own) >= (3 if other_signs else 8)
 
     def _is_grouping(self, row: list[str], main: list[str]) -> bool:
         if len(row) != len(main) or self._words_and_values(row)[1] or row[0].startswith("#"):
@@ -269,6 +274,17 @@ class _Head:
         if words <= values or self._recurrences(place)[0]:
             return False
         return words > 1 or _filled(row) < self.typical or "(" in "".join(row)
+
+
+def _in_order(cells: list[str]) -> bool:
+    keys = [(len(cell.partition(".")[0]), cell) for cell in cells]
+    rising = [left < right for left, right in pairwise(keys) if left != right]
+    return len(rising) == len(keys) - 1 >= 2 and len(set(rising)) == 1
+
+
+def _evenly_spaced(cells: list[str]) -> bool:
+    whole = all(map(str.isdecimal, cells))
+    return whole and len({int(right) - int(left) for left, right in pairwise(cells)}) == 1
 
 
 def _mostly_values(cells: list[str]) -> bool:

@@ -22,6 +22,7 @@ _SPELLING = (
 # Lakhs and crores are grouped in twos.
 _WITH_POINT = r"^(?:[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|\d*)(?:\.\d*)?$"
 _WITH_COMMA = r"^(?:[1-9]\d{0,2}(?:[. ']\d{3})+|\d*)(?:,\d+)?$"
+_SURE_COMMA = r"^-?(?:[0-9]+,(?:[0-9]{1,2}|[0-9]{4,})|0,[0-9]+)$"
 _POINT_OR_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _ORDINALS = ["st", "nd", "rd", "th", "am", "pm", "AM", "PM"]
 _SIZE_SAMPLE = 512
@@ -36,6 +37,8 @@ class Numerals:
 
     def __init__(self, cells: pl.Series) -> None:
         self.name, self._text, self._odd = cells.name, None, None
+        self._commas: pl.Series | None = None  # The values of cells that have a decimal comma.
+        self._latest: dict[tuple[str, str, float | None], pl.Series] = {}
         if cells.dtype.is_numeric():
             self._plain = cells if cells.dtype.is_float() else cells.cast(pl.Float64)
             return
@@ -45,7 +48,13 @@ class Numerals:
             text = text.str.strip_chars()
             plain = text.cast(pl.Float64, strict=False)
             odd = text.filter(plain.is_null()).drop_nulls().alias("cell")
-            self._odd = _taken_apart(odd.value_counts(name="count"))
+            if (sure := odd.str.contains(_SURE_COMMA)).any():  # Often all cells, so kept quick.
+                cell = pl.col("cell")
+                value = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+                commas = pl.when(cell.str.contains(_SURE_COMMA)).then(value)
+                self._commas, odd = text.to_frame("cell").select(commas)["cell"], odd.filter(~sure)
+            if len(odd):
+                self._odd = _taken_apart(odd.value_counts(name="count"))
         self._text, self._plain = text, plain
 
     @cached_property
@@ -67,6 +76,8 @@ class Numerals:
             points = self._text.str.contains(".", literal=True) & self._plain.is_not_null()
             if points.any():
                 marks["."] = int(points.sum()) - int(self._doubtful_points.sum())
+        if self._commas is not None:
+            marks[","] = self._commas.count()
         if (odd := self._readable) is not None:
             marks["."] += int(odd.filter(pl.col("comma").is_null())["count"].sum())
             marks[","] += int(odd.filter(pl.col("point").is_null())["count"].sum())
@@ -97,9 +108,17 @@ class Numerals:
 
         12% is 0.12, unless plain numbers beside it, or the `typical` size, show that it is 12.
         """
+        asked = (decimal, unit, typical)
+        if asked not in self._latest:
+            self._latest = {asked: self._values(*asked)}
+        return self._latest[asked]
+
+    def _values(self, decimal: str, unit: str, typical: float | None) -> pl.Series:
         values = self._plain
         if self._text is not None and decimal == "," and not self.marks()["."]:
             values = (values * 1000).round().zip_with(self._doubtful_points, values)
+        if self._commas is not None:
+            values = values.fill_null(self._commas)
         if unit == "%" and typical and _scale_to(typical, values) == 0.01:
             values = values / 100
         if (odd := self._readable) is not None:

@@ -14,6 +14,7 @@ from nearkin.files.wording import counted, quoted
 
 _FOOT_ROWS = 12
 _COMPARED_ROWS = 50
+_LONG_ROWS = 10_000
 _TOTAL = re.compile(
     r"\W*((grand|sub|overall)[- ]?)?"
     r"(totals?|totale|totaal|sum|summe|gesamt|合计|总计|小计|总和|合計|總計|итого|всего)\b.{0,30}"
@@ -182,7 +183,9 @@ def _holds_sums(row: list[str], above: list[list[str]], cells: pl.DataFrame) -> 
         column = cells[:, place]
         last, rest = Numerals(column.tail(_COMPARED_ROWS)).guess()[-1], column.head(-1)
         recent = Numerals(rest.tail(_COMPARED_ROWS)).guess()
-        if last and recent.abs().sum() and abs(last) >= abs(float(recent.sum())) * 0.999:
+        # A long column's sum outgrows its cells even where their signs differ.
+        least = (recent.abs() if len(rest) > _LONG_ROWS else recent).sum()
+        if last and recent.abs().sum() and abs(last) >= abs(float(least)) * 0.999:
             values = Numerals(rest).guess()
             if (values != 0).sum() > 2 and abs(values.sum() - last) <= abs(last) * 1e-4:
                 sums += 1

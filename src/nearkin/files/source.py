@@ -13,6 +13,7 @@ from nearkin.files.layout import Layout
 from nearkin.files.wording import quoted
 
 BATCH_CELLS = 1_000_000
+_FEWEST_ROWS = 1000
 
 # Says, from a column's name, position and first cells, whether its spelling must be kept.
 KeepsText = Callable[[str, int, list[str]], bool]
@@ -56,10 +57,16 @@ class Source(ABC):
         return None
 
     def _slices(self, rows: int) -> Iterator[slice]:
-        step = max(BATCH_CELLS // max(len(self.names), 1), 100)
+        step = batch_rows(len(self.names))
         for start in range(0, rows, step):
             self.done = min(start + step, rows) / rows
             yield slice(start, start + step)
+
+
+def batch_rows(columns: int) -> int:
+    """How many rows make a batch. A wide table gets more cells, as each column has a fixed cost."""
+    rows = BATCH_CELLS // max(columns, 1)
+    return max(rows, min(_FEWEST_ROWS, 10 * rows), 1)
 
 
 def check_width(path: Path, columns: int) -> None:
@@ -73,10 +80,10 @@ def check_width(path: Path, columns: int) -> None:
 
 def check_cells(path: Path, cells: pl.DataFrame) -> None:
     """Refuse a table with an overlong cell."""
-    for column in cells.select(pl.col(pl.String)):
-        long = column.filter(column.str.len_bytes() > limits.CELL_CHARACTERS)
-        if (long.str.len_chars() > limits.CELL_CHARACTERS).any():
+    longest = cells.select(pl.col(pl.String).str.len_bytes().max().fill_null(0))
+    for name in (column.name for column in longest if column[0] > limits.CELL_CHARACTERS):
+        if (cells[name].str.len_chars() > limits.CELL_CHARACTERS).any():
             raise InputError(
-                f"Column {quoted(column.name)} of {path.name} has a cell longer than the limit of "
+                f"Column {quoted(name)} of {path.name} has a cell longer than the limit of "
                 f"{limits.CELL_CHARACTERS:,} characters. Shorten it or leave the column out."
             )

@@ -27,6 +27,7 @@ from nearkin.files.rows import data_rows
 from nearkin.files.wording import counted, listed, quoted
 
 _HINTED_LEVELS = 1000
+_THOUSANDS = 100  # In a column of this size or more, 1.234 may stand for 1234.
 
 
 @dataclass(frozen=True)
@@ -111,9 +112,41 @@ class Stream:
 
     def _parse(self, cells: pl.DataFrame, first: bool) -> pl.DataFrame:
         present = [column for column in self._columns if column.name in self.matched]
+        quick = self._plain_numbers(cells, present)
+        rest = [column for column in present if column.name not in quick]
         given = {
-            column.name: cells[self.matched[column.name]].alias(column.name) for column in present
+            column.name: cells[self.matched[column.name]].alias(column.name) for column in rest
         }
+        parsed = quick | self._parse_each(rest, given, first)
+        return pl.DataFrame([parsed[column.name] for column in present])
+
+    def _plain_numbers(self, cells: pl.DataFrame, columns: list[Column]) -> dict[str, pl.Series]:
+        """Parse in one go the columns of numbers that leave no doubt, as a wide table's do."""
+        if self._missing or (self._options.decimal or self._source.decimal) != ".":
+            return {}
+        types = cells.schema
+        names = {
+            self.matched[column.name]: column.name
+            for column in columns
+            if column.kind == "number" and column.decimal != "," and column.unit != "%"
+            if (column.typical or 0) < _THOUSANDS and types[self.matched[column.name]] == pl.String
+        }
+        if not names:
+            return {}
+        given = cells[list(names)]
+        values = given.cast(pl.Float64, strict=False)
+        sound = values.select(pl.all().is_finite().sum()).row(0)
+        return {
+            name: column.alias(name)
+            for name, column, count, filled in zip(
+                names.values(), values, sound, given.count().row(0), strict=True
+            )
+            if count == filled
+        }
+
+    def _parse_each(
+        self, present: list[Column], given: dict[str, pl.Series], first: bool
+    ) -> dict[str, pl.Series]:
         numerals = {
             column.name: Numerals(blanked(given[column.name], self._missing))
             for column in present
@@ -135,7 +168,7 @@ class Stream:
                 parsed.append(self._levels[name].spelled(given[name]))
             else:
                 parsed.append(as_text(given[name]))
-        return pl.DataFrame(parsed)
+        return dict(zip(given, parsed, strict=True))
 
     def _numbers(self, column: Column, numerals: Numerals, own: Counter[str]) -> pl.Series:
         """This file may spell numbers another way, so its own evidence comes before training's."""

@@ -92,7 +92,7 @@ def read_table(
     options = options or ReadOptions()
     named = isinstance(target, str) and not target.strip().isdecimal()
     source = open_source(path, options, Hints(frozenset([name_key(str(target))] * named)))
-    cells = _read_cells(source, options)
+    cells = _read_cells(source, options, target if task == "classification" else None)
     parser = Parser(cells, source, options)
     names = cells.columns
     chosen: str | None
@@ -123,9 +123,12 @@ def read_table(
     )
 
 
-def _read_cells(source: Source, options: ReadOptions) -> pl.DataFrame:
+def _read_cells(source: Source, options: ReadOptions, classes: str | int | None) -> pl.DataFrame:
+    """The column of `classes` keeps its spelling, since the codes 1.1 and 1.10 differ."""
+
     def keeps_text(name: str, place: int, first: list[str]) -> bool:
-        return options.decimal == "," or may_be_id(name, place, first)
+        labels = name_key(str(classes)) in (name_key(name), str(place + 1))
+        return labels or options.decimal == "," or may_be_id(name, place, first)
 
     return pl.concat(data_rows(source, [source.whole(keeps_text)]))
 

@@ -17,7 +17,6 @@ from nearkin.errors import InputError
 from nearkin.files import limits
 from nearkin.files.wording import listed
 
-BLOCK_BYTES = 2**22
 _HEAD_BYTES = 2**18
 _HEAD_LINES = 300
 _FEWEST_HEAD_LINES = 12
@@ -66,15 +65,16 @@ class TextFile:
     def head(self) -> list[str]:
         """The first lines, with their line ends."""
         lines: list[bytes] = []
-        for block in self.blocks(size=_HEAD_BYTES):
+        for block in self.blocks():
             lines += block.splitlines(keepends=True)
             if len(lines) >= _FEWEST_HEAD_LINES:
                 break
         return [line.decode() for line in lines[:_HEAD_LINES]]
 
-    def blocks(self, skip: int = 0, size: int | None = None) -> Iterator[bytes]:
+    def blocks(self, skip: int = 0, size: int = _HEAD_BYTES) -> Iterator[bytes]:
         """Yield all but the first `skip` lines, about `size` bytes at a time."""
-        for block in self._whole_lines(size or BLOCK_BYTES):
+        for block in self._whole_lines(size):
+            block = block.replace(b"\0", b"")  # Padding, left by exports of fixed-width fields.
             if skip:
                 skipped = block.splitlines(keepends=True)[:skip]
                 block, skip = block[sum(map(len, skipped)) :], skip - len(skipped)
@@ -84,7 +84,6 @@ class TextFile:
     def _whole_lines(self, size: int) -> Iterator[bytes]:
         waiting: list[bytes] = []
         for chunk in self._decoded(size):
-            chunk = chunk.replace(b"\0", b"")  # Padding, left by exports of fixed-width fields.
             # A final CR may be the first half of a CRLF.
             end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
             if end:

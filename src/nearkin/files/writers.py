@@ -80,28 +80,34 @@ class _Csv:
             self._started = True
             names = self._inert(pl.Series(rows.columns, dtype=pl.String))
             self._put(pl.DataFrame([names.to_list()], orient="row"))
-        self._put(pl.DataFrame([self._spelled(column) for column in rows]))
-
-    def _spelled(self, column: pl.Series) -> pl.Series:
-        if column.dtype.is_integer() or column.dtype == pl.Boolean:
-            return column
-        return as_text(column) if column.dtype.is_float() else self._inert(as_text(column))
+        rows = pl.DataFrame([_spelled(column) for column in rows])
+        texts = rows.select(pl.col(pl.String)).get_columns()
+        if texts and (self._terminal or _are_formulas(pl.concat(texts)).any()):
+            rows = rows.with_columns(map(self._inert, texts))
+        self._put(rows)
 
     def _inert(self, cells: pl.Series) -> pl.Series:
         """A spreadsheet takes a cell that starts with an apostrophe as text."""
         if self._terminal:
             cells = cells.str.replace_all(_CONTROL, "\ufffd")
-        formulas = cells.str.contains(_FORMULA).fill_null(False)
-        if formulas.any():
-            formulas &= ~cells.str.contains(_SIGNED_VALUE).fill_null(False)
-        return (
-            ("'" + cells).zip_with(formulas, cells).alias(cells.name) if formulas.any() else cells
-        )
+        return ("'" + cells).zip_with(_are_formulas(cells), cells).alias(cells.name)
 
     def _put(self, rows: pl.DataFrame) -> None:
         data = rows.write_csv(include_header=False, separator=self._separator).encode()
         self.ascii &= data.isascii()
         self._emit(data)
+
+
+def _spelled(column: pl.Series) -> pl.Series:
+    return column if column.dtype.is_integer() or column.dtype == pl.Boolean else as_text(column)
+
+
+def _are_formulas(cells: pl.Series) -> pl.Series:
+    words = cells.cast(pl.Float64, strict=False).is_null()  # Numbers are quicker to rule out.
+    suspects = (words & cells.is_not_null()).arg_true()
+    suspects = suspects.filter(cells[suspects].str.contains(_FORMULA))
+    formulas = suspects.filter(~cells[suspects].str.contains(_SIGNED_VALUE))
+    return pl.repeat(False, len(cells), eager=True).scatter(formulas, True)
 
 
 @contextmanager
@@ -141,16 +147,18 @@ def _spool(
     text: Collection[str],
     rows: pl.DataFrame,
 ) -> None:
-    for column in rows.select(pl.col(pl.String)):
-        known = types.get(column.name)
-        if column.name in text or known == pl.String or not column.count():
-            continue
-        digits = column.str.strip_chars("-0.").str.replace(".", "", literal=True).str.len_bytes()
-        if not (column.str.contains(_PLAIN_NUMBER) & (digits <= _FLOAT_DIGITS)).all():
-            types[column.name] = pl.String
-        elif known == pl.Float64 or column.str.contains(".", literal=True).any():
-            types[column.name] = pl.Float64
-        else:
-            types[column.name] = pl.Int64
+    settled = [*text, *(name for name, known in types.items() if known == pl.String)]
+    cells = pl.col(pl.String).exclude(settled)
+    digits = cells.str.strip_chars("-0.").str.replace(".", "", literal=True).str.len_bytes()
+    plain = rows.select((cells.str.contains(_PLAIN_NUMBER) & (digits <= _FLOAT_DIGITS)).all())
+    pointed = rows.select(cells.str.contains(".", literal=True).any())
+    for is_plain, has_point in zip(plain, pointed, strict=True):
+        name = is_plain.name
+        if not is_plain.item():
+            types[name] = pl.String
+        elif has_point.item() or types.get(name) == pl.Float64:
+            types[name] = pl.Float64
+        elif rows[name].count():
+            types[name] = pl.Int64
     parts.append(folder / f"{len(parts)}.arrow")
     rows.write_ipc(parts[-1], compression="lz4")
