@@ -23,6 +23,7 @@ _HOMES = {
     "TextVectorizer": "features.text.vectorizer",
     "TwoStageClassifier": "estimators.two_stage",
     "choose_k": "estimators.choosing",
+    "attach": "estimators.sharding",
     "load": "model_file",
     "save": "model_file",
 }

@@ -49,6 +49,15 @@ Json = Annotated[bool, option(None, "--json", None, "Print one JSON object and n
 Report = Annotated[
     Path | None, option(None, "--report", "PAGE.html", "Also write a page with charts.")
 ]
+Cluster = Annotated[
+    str | None,
+    option(
+        None,
+        "--cluster",
+        "ADDRESS",
+        "Keep a folder of Parquet files on this Dask scheduler's workers; local starts some here.",
+    ),
+]
 
 Target = Annotated[str | None, _column("--target", "COL", "The column to predict.")]
 Task = Annotated[

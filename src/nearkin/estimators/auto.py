@@ -13,10 +13,13 @@ from sklearn.utils import check_random_state
 from nearkin.estimators import auto_inputs
 from nearkin.estimators.auto_model import HeldOut, Model, Poll
 from nearkin.estimators.auto_options import check_options
+from nearkin.estimators.auto_shards import Spread, fit_on_sample
 from nearkin.estimators.auto_summary import describe, importances
 from nearkin.estimators.auto_tuning import tune
 from nearkin.estimators.explain import Explanation, explanations
 from nearkin.scoring.twins import Twins
+from nearkin.shards.cluster import computed, is_on_cluster
+from nearkin.shards.queries import chunkwise
 from nearkin.threads import thread_count
 
 Floats = NDArray[np.float64]
@@ -39,7 +42,7 @@ class Details:
 
 
 class _AutoKNN(BaseEstimator):
-    _fitted: Model
+    _fitted: Model | Spread
 
     def __init__(
         self,
@@ -78,12 +81,18 @@ class _AutoKNN(BaseEstimator):
         `X` is a frame, an array, a sparse matrix or a list of documents. `groups`, `times` and
         `ids` have a value for each row: a group stays on one side of every split, tuning and
         `score_` use rows later than those trained on, and `explain` shows the IDs. `progress` is
-        told the fraction done.
+        told the fraction done. On a Dask collection it tunes on a sample, and the rows stay on the
+        workers.
         """
         classify = isinstance(self, ClassifierMixin)
         options = check_options(self.get_params(deep=False), classify)
         threads = thread_count(self.n_jobs)
-        training = auto_inputs.read(X, y, classify, groups, times, ids, self.text_columns)
+        if is_on_cluster(X):
+            self._fitted = fit_on_sample(
+                self, X, progress, y=y, groups=groups, times=times, ids=ids
+            )
+            return self
+        training = auto_inputs.read(computed(X), y, classify, groups, times, ids, self.text_columns)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self._fitted = tune(training, options, seed, threads, progress or (lambda _: None))
         return self
@@ -157,10 +166,10 @@ class _AutoKNN(BaseEstimator):
     def _model(self) -> Model:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._fitted
+        return self._fitted.model if isinstance(self._fitted, Spread) else self._fitted
 
     def _cells(self, X: Any) -> Any:
-        return self._model.columns.cells(X, type(self).__name__)
+        return self._model.columns.cells(computed(X), type(self).__name__)
 
     def _polls(self, X: Any) -> Iterator[Poll]:
         return self._model.polls(self._cells(X), thread_count(self.n_jobs))
@@ -211,11 +220,13 @@ class AutoKNNClassifier(ClassifierMixin, _AutoKNN):
         assert self._model.classes is not None
         return self._model.classes
 
+    @chunkwise
     def predict(self, X: Any) -> NDArray:
         """Return each row's likeliest class."""
         model = self._model
         return self.classes_[self._collect(X, lambda p: model.probabilities(p).argmax(axis=1))[0]]
 
+    @chunkwise
     def predict_proba(self, X: Any) -> Floats:
         """Return calibrated probabilities, a column for each of `classes_`."""
         return self._collect(X, self._model.probabilities)[0]
@@ -234,10 +245,12 @@ class AutoKNNRegressor(RegressorMixin, _AutoKNN):
     `AutoKNNClassifier`, but `scoring` is "r2" or "rmse", which rank models alike.
     """
 
+    @chunkwise
     def predict(self, X: Any) -> Floats:
         """Return each row's predicted number."""
         return self._collect(X, _value)[0]
 
+    @chunkwise
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
         """Return (low, high), which hold a new row's target with about the chance `level`."""
         values, reach = self._collect(X, _value, lambda poll: self._model.reach(poll, level))

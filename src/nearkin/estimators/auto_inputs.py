@@ -23,7 +23,7 @@ def read(
     y = _complete("y", _one_each("y", column_or_1d(y, warn=True), count))
     if count < 2:
         raise InputError("There is only 1 sample, so nothing can be held out. Pass more rows.")
-    classes, answers = _classes(y) if classify else (None, _targets(y))
+    classes, answers = _classes(y) if classify else (None, targets(y))
     return Training(
         columns,
         cells,
@@ -31,7 +31,7 @@ def read(
         classes,
         None if groups is None else _ranks("groups", _one_each("groups", groups, count))[1],
         None if times is None else _ranks("times", _one_each("times", times, count))[1],
-        None if ids is None else _storable(_one_each("ids", ids, count)),
+        None if ids is None else storable(_one_each("ids", ids, count)),
     )
 
 
@@ -69,7 +69,8 @@ def _ranks(name: str, values: NDArray) -> tuple[NDArray, NDArray[np.intp]]:
     return np.fromiter(distinct, object), np.fromiter(map(places.get, values), np.intp)
 
 
-def _storable(ids: NDArray) -> NDArray:
+def storable(ids: NDArray) -> NDArray:
+    """Return IDs as numbers or text."""
     if ids.dtype.kind in "biufU":
         return ids
     return np.array(["" if is_missing(value) else str(value) for value in ids], object)
@@ -92,7 +93,8 @@ def _classes(y: NDArray) -> tuple[NDArray, NDArray]:
     return classes, codes.astype(np.int32)
 
 
-def _targets(y: NDArray) -> NDArray[np.float64]:
+def targets(y: NDArray) -> NDArray[np.float64]:
+    """Return the answers as floats that can be squared."""
     try:
         targets = y.astype(np.float64)
     except (TypeError, ValueError) as error:

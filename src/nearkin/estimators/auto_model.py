@@ -25,6 +25,7 @@ Floats = NDArray[np.float64]
 
 SPREAD_PLACES = 12
 _NUMBERS_AT_ONCE = 1 << 21
+_SAMPLED_CELLS = 1 << 20
 _SPLIT_VOTE = 1e-12
 
 
@@ -116,8 +117,7 @@ class Model:
         shaped = self.cells.shape == (count, self.columns.width) and self.cells.dtype.kind == "f"
         if not shaped or issparse(self.cells) != self.columns.is_sparse:
             raise ValueError("the stored rows do not fit the model's columns")
-        if isinstance(self.answers, np.ndarray):  # Shards keep theirs elsewhere.
-            self._check_answers()
+        self._check_answers()
         for member in self.members:
             member.space.check(self.columns.width)
 
@@ -203,6 +203,14 @@ class Model:
         prints = fingerprints(cells)
         return self._prints[np.searchsorted(self._prints[:-1], prints)] == prints
 
+    def sampled_cells(self) -> Cells:
+        """Return enough of the stored rows to tell how they spread."""
+        wanted = 2000 if self.columns.is_sparse else max(_SAMPLED_CELLS // self.columns.count, 200)
+        return self.cells[:: -(-len(self.answers) // min(wanted, 2000))]
+
+    def _extremes(self) -> tuple[Floats, Floats]:
+        return np.fmin.reduce(self.cells), np.fmax.reduce(self.cells)
+
     @cached_property
     def _prints(self) -> NDArray[np.uint64]:
         return np.sort(fingerprints(self.cells))
@@ -212,7 +220,7 @@ class Model:
         """Scaling flattens out beyond the stored values, so distance alone would miss these."""
         space = self.members[0].space
         assert isinstance(self.columns, Columns) and isinstance(space, Space)
-        low, high = np.fmin.reduce(self.cells), np.fmax.reduce(self.cells)
+        low, high = self._extremes()
         margin = np.where(high > low, high - low, np.inf)
         if space.axes is None:
             margin[:] = np.inf

@@ -1,7 +1,5 @@
 """What a fitted model goes by: its columns' shares of the distance, and its blend in words."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -12,18 +10,10 @@ from nearkin.rules.local import LocalFit, Rule
 
 Floats = NDArray[np.float64]
 
-_SAMPLED_CELLS = 1 << 20
-
-
-def sampled_cells(model: Model) -> Any:
-    """Return enough of the stored rows to tell how they spread."""
-    wanted = 2000 if model.columns.is_sparse else max(_SAMPLED_CELLS // model.columns.count, 200)
-    return model.cells[:: -(-len(model.answers) // min(wanted, 2000))]
-
 
 def importances(model: Model) -> Floats:
     """Return each column's share of the spread of the stored rows, over the blend's spaces."""
-    total, sample = np.zeros(model.columns.count), sampled_cells(model)
+    total, sample = np.zeros(model.columns.count), model.sampled_cells()
     for member in model.members:
         columns, points = member.space.by_column(sample)
         if sparse.issparse(points):

@@ -9,8 +9,10 @@ from sklearn import neighbors
 
 from nearkin.estimators.polls import Poll
 from nearkin.estimators.searching import KSearching
+from nearkin.estimators.sharding import sharding
 from nearkin.estimators.voting import Voting
 from nearkin.rules.ballots import Ballots
+from nearkin.shards.queries import chunkwise
 
 
 class Classifying(Voting):
@@ -29,6 +31,7 @@ class Classifying(Voting):
         """Whether `y` had several columns."""
         return not self._library.is_flat
 
+    @chunkwise
     def predict_proba(self, X: Any) -> Any:
         """Return (queries, classes), or a list of those. `X=None` is leave-one-out."""
         poll = self._poll(X)
@@ -112,6 +115,7 @@ class KNeighborsClassifier(Classifying, KSearching, neighbors.KNeighborsClassifi
         self.algorithm, self.leaf_size = algorithm, leaf_size
         self.n_jobs, self.recall, self.class_weight = n_jobs, recall, class_weight
 
+    @sharding
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Store a copy of the rows. `y` is (rows,) or (rows, outputs).
 

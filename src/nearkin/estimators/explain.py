@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from nearkin.estimators.auto_model import Ballot, Model, Poll
-from nearkin.estimators.auto_summary import sampled_cells
 from nearkin.features.spaces import Space
 from nearkin.features.text.columns import TextColumns
 from nearkin.kernels.ballots import DISTANCE, VOTE
@@ -176,7 +175,7 @@ def _weights(
 
 def _usual_gaps(model: Model) -> tuple[Floats, Floats] | None:
     """Return the mean and variance of each axis of the main space."""
-    points = model.members[0].space.by_column(sampled_cells(model))[1]
+    points = model.members[0].space.by_column(model.sampled_cells())[1]
     return None if issparse(points) else (points.mean(axis=0), points.var(axis=0))
 
 

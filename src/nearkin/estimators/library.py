@@ -125,16 +125,25 @@ class Library:
         return {}
 
     def _enrol(self, class_weight: Any, balanced: bool) -> Voters:
-        weights, chosen = self.weights, None
+        weights = self.vote_weights(class_weight, balanced)
+        if weights is not None:
+            weights = weights / checked_top(self.in_use(weights).max())
+        return self.voters_of(weights)
+
+    def vote_weights(self, class_weight: Any, balanced: bool) -> NDArray[np.float64] | None:
+        """Return what multiplies each slot's vote, if anything does."""
+        weights = self.weights
         for each in (class_weight, "balanced" if balanced else None):
             if each is not None:
                 factors = row_weights(each, self.classes, self.answers)
                 weights = factors if weights is None else weights * factors
-        if weights is not None:
-            used = self.in_use(weights)
-            if not used.any():
-                raise ValueError("Every row's weight is zero. Give at least one a non-zero weight.")
-            weights, chosen = weights / used.max(), None if used.all() else self.slots[used > 0]
+        return weights
+
+    def voters_of(self, weights: NDArray[np.float64] | None) -> Voters:
+        """Return the rows whose weight here is above 0, with their answers."""
+        chosen = None
+        if weights is not None and not (used := self.in_use(weights)).all():
+            chosen = self.slots[used > 0]
         outputs = zip(self.answers.T, self.classes, strict=False)
         answers: list[Any] = [Labels(codes, len(each), weights) for codes, each in outputs]
         return Voters(self.index, answers or [Targets(self.answers, weights)], chosen)
@@ -217,6 +226,13 @@ class SavedLibrary(Library):
     def opened(self) -> Library:
         """Return the library, which need not be checked again as it changes."""
         return Library(*_values(self))
+
+
+def checked_top(weight: float) -> float:
+    """Return the largest of the rows' weights, by which all are divided, unless it is 0."""
+    if not weight:
+        raise ValueError("Every row's weight is zero. Give at least one a non-zero weight.")
+    return weight
 
 
 def _values(library: Library) -> tuple[Any, ...]:

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from sklearn import neighbors
 
 from nearkin.estimators.searching import KSearching, RadiusSearching
+from nearkin.estimators.sharding import sharding
 
 
 class NearestNeighbors(KSearching, RadiusSearching, neighbors.NearestNeighbors):
@@ -36,6 +37,7 @@ class NearestNeighbors(KSearching, RadiusSearching, neighbors.NearestNeighbors):
         self.algorithm, self.leaf_size = algorithm, leaf_size
         self.n_jobs, self.recall = n_jobs, recall
 
+    @sharding
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Store a copy of `X`, of shape (rows, columns)."""
         self._held = self._new_library(X)
@@ -69,6 +71,7 @@ class KNeighborsTransformer(KSearching, neighbors.KNeighborsTransformer):
         self.algorithm, self.leaf_size = algorithm, leaf_size
         self.n_jobs, self.recall = n_jobs, recall
 
+    @sharding
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Store a copy of `X`, of shape (rows, columns)."""
         self._held = self._new_library(X)

@@ -11,6 +11,7 @@ from sklearn import neighbors
 from nearkin.estimators.classifier import Classifying
 from nearkin.estimators.regressor import Regressing
 from nearkin.estimators.searching import RadiusSearching
+from nearkin.estimators.sharding import sharding
 from nearkin.rules.ballots import Ballots
 from nearkin.rules.neighborhoods import Radius
 from nearkin.rules.rule import Rule
@@ -77,6 +78,7 @@ class RadiusNeighborsClassifier(_InRadius, Classifying, neighbors.RadiusNeighbor
         self.algorithm, self.leaf_size = algorithm, leaf_size
         self.n_jobs = n_jobs
 
+    @sharding
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Store a copy of the rows. `y` is (rows,) or (rows, outputs)."""
         self._hold(self._new_library(X), y)
@@ -136,6 +138,7 @@ class RadiusNeighborsRegressor(_InRadius, Regressing, neighbors.RadiusNeighborsR
         self.metric, self.p, self.metric_params = metric, p, metric_params
         self.algorithm, self.leaf_size, self.n_jobs = algorithm, leaf_size, n_jobs
 
+    @sharding
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Store a copy of the rows. `y` is (rows,) or (rows, outputs)."""
         return self._hold(self._new_library(X), y)

@@ -128,7 +128,7 @@ def _is_far(poll: Poll, nearest: Floats) -> NDArray[np.bool_]:
     voters = poll.voters
 
     def usual() -> float:
-        own = voters.numbers[:: -(-voters.count // _SAMPLED_ROWS)]
+        own = voters.numbers_at(np.arange(0, voters.count, -(-voters.count // _SAMPLED_ROWS)))
         sample = Question(voters.stored.rows[own], own, 1, majority, poll.question.threads)
         distances = search(voters, sample, 1).distances[:, 0]
         apart = distances[(distances > 0) & (distances < np.inf)]

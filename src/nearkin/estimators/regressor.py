@@ -10,9 +10,11 @@ from sklearn import neighbors
 from nearkin.errors import InputError
 from nearkin.estimators.polls import Poll
 from nearkin.estimators.searching import KSearching
+from nearkin.estimators.sharding import sharding
 from nearkin.estimators.voting import Voting
 from nearkin.rules.ballots import Ballots
 from nearkin.rules.bootstrap import bootstrap_quantiles
+from nearkin.shards.queries import chunkwise
 
 Floats = NDArray[np.float64]
 
@@ -24,6 +26,7 @@ class Regressing(Voting):
 
     _classifies: ClassVar[bool] = False
 
+    @chunkwise
     def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Floats, Floats]:
         """Return (low, high), which hold a new row's own target with about the chance `level`.
 
@@ -61,9 +64,9 @@ class Regressing(Voting):
         return errors[min(rank, len(errors)) - 1]
 
     def _sorted_errors(self, poll: Poll) -> Floats:
-        library, own = poll.library, poll.voters.numbers
-        if len(own) > _MOST_RESIDUALS:
-            own = np.sort(np.random.default_rng(0).choice(own, _MOST_RESIDUALS, replace=False))
+        library, count = poll.library, poll.voters.count
+        places = np.random.default_rng(0).choice(count, min(count, _MOST_RESIDUALS), replace=False)
+        own = poll.voters.numbers_at(np.sort(places))
         left_out = self._poll_points(library, library.index.rows[own], own)
         return np.sort(abs(self._predictions(left_out.forgiving()) - library.labels(own)), axis=0)
 
@@ -112,6 +115,7 @@ class KNeighborsRegressor(Regressing, KSearching, neighbors.KNeighborsRegressor)
         self.algorithm, self.leaf_size = algorithm, leaf_size
         self.n_jobs, self.recall = n_jobs, recall
 
+    @sharding
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Store a copy of the rows. `y` is (rows,) or (rows, outputs).
 

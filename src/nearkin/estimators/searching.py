@@ -13,12 +13,14 @@ from sklearn.utils.validation import validate_data
 from nearkin.estimators.distance_options import Distance, distance_for, effective_metric
 from nearkin.estimators.holding import Holding, whole
 from nearkin.estimators.library import Library, SavedLibrary
+from nearkin.estimators.sharded_library import ShardPlan
 from nearkin.features.columns import Columns
 from nearkin.metrics import Metric
 from nearkin.search import Index
 from nearkin.search.balls import Balls
 from nearkin.search.index import stored_type
 from nearkin.search.searcher import Rows
+from nearkin.shards.queries import chunkwise
 from nearkin.stored import stored
 from nearkin.threads import run_spans
 
@@ -30,7 +32,7 @@ _SPAN_VALUES = 1 << 18
 class Fitted:
     """All that a model file holds of a drop-in. `factors` and `origin` are its `Distance`'s."""
 
-    library: SavedLibrary
+    library: SavedLibrary | ShardPlan
     names: NDArray[np.object_] | None
     factors: NDArray[np.float64] | None
     origin: NDArray[np.float64] | None
@@ -180,6 +182,7 @@ class KSearching(Searching):
 
     n_neighbors: int
 
+    @chunkwise
     def kneighbors(
         self,
         X: ArrayLike | None = None,
@@ -215,6 +218,7 @@ class RadiusSearching(Searching):
 
     radius: float
 
+    @chunkwise
     def radius_neighbors(
         self,
         X: ArrayLike | None = None,

@@ -21,6 +21,7 @@ from nearkin.rules.rule import Rule, as_rule
 from nearkin.rules.tally import Neighborhoods
 from nearkin.rules.voters import Question, Voters
 from nearkin.rules.votes import Vote, any_weights
+from nearkin.shards.queries import chunkwise
 
 
 class Voting(Holding):
@@ -60,10 +61,11 @@ class Voting(Holding):
         voters = self._voters(library, rule)
         k = min(self._usual_k(), voters.count)
         voters.index.prepare(threads=self._threads, k=k)
-        row = voters.stored.rows[voters.numbers[:1]]
+        row = voters.stored.rows[voters.numbers_at(np.arange(1))]
         self._predictions(self._poll_points(library, row, None, k).forgiving())
         return self
 
+    @chunkwise
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each query's answer, in the form that `y` had. `X=None` is leave-one-out."""
         return self._predictions(self._poll(X))

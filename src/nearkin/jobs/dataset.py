@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from nearkin.errors import InputError
 from nearkin.files.columns import Column
 from nearkin.files.options import ReadOptions
+from nearkin.files.source import Source
 from nearkin.files.table import Table, read_table
 from nearkin.files.wording import counted, listed, quoted
 from nearkin.jobs.intake import Intake
@@ -82,14 +83,15 @@ class Dataset:
 
 
 def read_dataset(
-    path: Path, columns: Columns, reading: ReadOptions, *, with_text: bool = False
+    path: Path | Source, columns: Columns, reading: ReadOptions, *, with_text: bool = False
 ) -> Dataset:
     """Read a table, and leave out what must not go into a distance."""
     keep = [*columns.keep, *filter(None, [columns.time])]
     table = read_table(
         path, reading, target=columns.target, task=columns.task, keep=keep, ignore=columns.ignore
     )
-    return dataset_of(table, path, columns, with_text=with_text)
+    place = path.path if isinstance(path, Source) else path
+    return dataset_of(table, place, columns, with_text=with_text)
 
 
 def dataset_of(table: Table, path: Path, columns: Columns, *, with_text: bool = False) -> Dataset:

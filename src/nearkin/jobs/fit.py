@@ -108,7 +108,8 @@ def fit(request: FitRequest, progress: Progress = silent, way: Way | None = None
     model = way.finish(trial.model, request, dataset, progress)
     progress("Saving", None)
     output = request.output or free_model_path(request.data)  # Another run may have taken it.
-    Saved(model, _record(dataset, trial)).save(output)
+    source, score = dataset.source.name, trial.verdict.score
+    Saved(model, Record(dataset.intake, source, score, skipped=way.skipped(dataset))).save(output)
     result = Fit(dataset, trial, doubt, output, _rows(model, trial, dataset))
     if request.report:
         from nearkin.jobs.report import write_report  # Only a report pays for Matplotlib.
@@ -120,11 +121,6 @@ def fit(request: FitRequest, progress: Progress = silent, way: Way | None = None
 
 def _rows(model: Any, trial: Trial, dataset: Dataset) -> int:
     return len(dataset) if model is trial.model else model.n_samples_fit_
-
-
-def _record(dataset: Dataset, trial: Trial) -> Record:
-    skipped = np.setdiff1d(np.arange(1, dataset.numbers[-1]), dataset.numbers, assume_unique=True)
-    return Record(dataset.intake, dataset.source.name, trial.verdict.score, skipped=skipped)
 
 
 def _doubt(

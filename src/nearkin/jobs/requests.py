@@ -63,6 +63,7 @@ class Extras:
     """Options that lead to another way of fitting. See `jobs.ways`."""
 
     normal: str | None = None
+    cluster: str | None = None
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 import nearkin
 from nearkin.errors import InputError
 from nearkin.estimators import auto_options
-from nearkin.jobs.dataset import Dataset, read_dataset
+from nearkin.jobs.dataset import Codes, Dataset, read_dataset
 from nearkin.jobs.progress import Progress
 from nearkin.jobs.requests import FitRequest
 
@@ -29,9 +31,17 @@ class Way:
         """Return what is saved, given the fitted estimator."""
         return model
 
+    def skipped(self, dataset: Dataset) -> Codes:
+        """Return the numbers of the file's rows that the finished model does not hold."""
+        return np.setdiff1d(np.arange(1, dataset.numbers[-1]), dataset.numbers, assume_unique=True)
+
 
 def way_for(request: FitRequest) -> Way:
     """Return the way that the request calls for."""
+    if request.extras.cluster is not None:
+        from nearkin.jobs.shards import ShardWay
+
+        return ShardWay()
     if request.extras.normal is not None:
         from nearkin.jobs.two_stage import TwoStageWay
 

@@ -124,7 +124,10 @@ class Ballots:
         """Return Σ vote x payload for each query. `payload` has a CSR row for each stored row."""
         parts = np.zeros((2, len(self), payload.shape[1]))
         sum_weighted(self.offsets, self.rows, self.votes, as_payload(payload), parts)
-        sums = np.add(parts[0], parts[1], out=parts[0])
+        return self.with_crowds(np.add(parts[0], parts[1], out=parts[0]), payload)
+
+    def with_crowds(self, sums: Floats, payload: Any) -> Floats:
+        """Add each crowd's part to the `sums` of the listed rows."""
         if self.crowds is not None:
             counts, totals = self.crowds.totals(payload)
             sums[self.crowds.which] += (self.crowds.entries[VOTE] / counts)[:, None] * totals

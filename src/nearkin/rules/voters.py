@@ -56,6 +56,10 @@ class Voters:
         gone = Merged.of(self.stored).gone
         return np.delete(np.arange(self.count + len(gone)), gone)
 
+    def numbers_at(self, places: Ints) -> Ints:
+        """Return a few of `numbers`. Shards can, without listing them all."""
+        return self.numbers[places]
+
     @property
     def codes(self) -> Ints:
         """Every stored row's class."""

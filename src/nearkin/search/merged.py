@@ -48,10 +48,16 @@ def merge_within(answers: Sequence[tuple[Ints, Floats, Ints]]) -> Balls:
 
 def merge_tied(answers: Sequence[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
     """Merge what `sum_ties` gave for each part into what `Index.tied` would give for all."""
+    counts, (total, error) = add_ties(answers)
+    return counts, total + error
+
+
+def add_ties(answers: Sequence[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
+    """Do the same, but leave the sums unrounded, so that they can be merged again."""
     total = error = np.zeros_like(answers[0][1][0])
     for _, (sums, errors) in answers:
         total, error = add_exactly.py_func(total, error + errors, sums)
-    return np.sum([counts for counts, _ in answers], axis=0), total + error
+    return np.sum([counts for counts, _ in answers], axis=0), np.stack([total, error])
 
 
 def stack(blocks: Sequence[Rows]) -> Rows:

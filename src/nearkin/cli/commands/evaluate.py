@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from nearkin.cli import options, terminal
+from nearkin.cli import options, terminal, ways
 from nearkin.cli.command import command
 
 
@@ -19,10 +19,11 @@ def evaluate(
         ),
     ] = None,
     scoring: options.Scoring = None,
+    cluster: options.Cluster = None,
     as_json: options.Json = False,
 ) -> None:
     """Score a model on labelled rows."""
-    with terminal.progress() as progress:
+    with terminal.progress() as progress, ways.cluster_at(cluster):
         from nearkin.cli.verdicts import print_verdict, verdict_fields
         from nearkin.jobs.evaluate import EvaluateRequest
         from nearkin.jobs.evaluate import evaluate as job

@@ -4,7 +4,7 @@ import datetime as dt
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated, Any
 
-from nearkin.cli import options, terminal
+from nearkin.cli import options, terminal, ways
 from nearkin.cli.command import command
 from nearkin.files.wording import counted
 
@@ -23,10 +23,11 @@ def explain(
         list[int] | None,
         options.option(None, "--row", "N", "A row of DATA, from 1. Repeatable.", ge=1, lt=2**62),
     ] = None,
+    cluster: options.Cluster = None,
     as_json: options.Json = False,
 ) -> None:
     """Show the stored rows and weights behind an answer."""
-    with terminal.progress() as progress:
+    with terminal.progress() as progress, ways.cluster_at(cluster):
         from nearkin.jobs.explain import explain as job
 
         result = job(model, data, rows or (), reading, progress)

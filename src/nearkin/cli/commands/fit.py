@@ -54,7 +54,7 @@ def fit(
 ) -> None:
     """Learn from labelled rows, say how good the model is, and save it."""
     request = FitRequest(data, output, report, columns, reading, tuning, protocol, extras)
-    with terminal.progress() as progress:
+    with terminal.progress() as progress, ways.cluster_at(extras.cluster):
         from nearkin.jobs.fit import fit as job
 
         result = job(request, progress)

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from nearkin.cli import options, terminal
+from nearkin.cli import options, terminal, ways
 from nearkin.cli.command import command
 from nearkin.files.wording import counted
 
@@ -23,11 +23,15 @@ def predict(
         Path | None,
         options.output_option("OUT", "A .csv, .xlsx or .parquet file; by default, CSV is printed."),
     ] = None,
+    cluster: options.Cluster = None,
     as_json: options.Json = False,
 ) -> None:
     """Write each row of a file with the model's answer beside it."""
     prints_rows = output is None and not as_json
-    with terminal.progress(shown=not (prints_rows and sys.stdout.isatty())) as progress:
+    with (
+        terminal.progress(shown=not (prints_rows and sys.stdout.isatty())) as progress,
+        ways.cluster_at(cluster),
+    ):
         from nearkin.jobs.predict import PredictRequest
         from nearkin.jobs.predict import predict as job
 

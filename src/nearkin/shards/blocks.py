@@ -1,0 +1,172 @@
+"""Blocks of rows as a user gave them, on the workers that read them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from nearkin.errors import InputError
+from nearkin.shards.cluster import Future, is_dask, submit_each
+
+SAMPLED_ROWS = 10_000, 100_000  # At least, and at most.
+_SAMPLED_CELLS = 1 << 24
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some consecutive rows: `X`, and what else `fit` was given for each, by name."""
+
+    X: Any
+    given: dict[str, NDArray[Any]]
+    marks: tuple[int, int] = field(init=False)  # The sums of h and of place x h, over row hashes h.
+
+    def __post_init__(self) -> None:
+        if issparse(self.X) or len(self.X.shape) != 2:
+            raise InputError(
+                f"A shard is a {type(self.X).__name__} of shape {self.X.shape}. "
+                "Pass a Dask frame, or a dense Dask array of shape (rows, columns)."
+            )
+        hashes = _hashes(self.X)
+        for name in sorted(self.given):
+            hashes = hashes * np.uint64(3) + _hashes(self.given[name])
+        places = np.arange(len(hashes), dtype=np.uint64)
+        object.__setattr__(self, "marks", (int(hashes.sum()), int((hashes * places).sum())))
+
+    def __len__(self) -> int:
+        return self.X.shape[0]
+
+    def __sizeof__(self) -> int:
+        """Dask goes by this in deciding what to move and what to spill to disk."""
+        from dask.sizeof import sizeof
+
+        rows = self.X.estimated_size() if hasattr(self.X, "estimated_size") else sizeof(self.X)
+        return rows + sizeof(self.given)
+
+
+class Blocks:
+    """The blocks that are not empty, in order. Block i has the rows from `starts[i]`."""
+
+    def __init__(self, client: Any, futures: list[Future]) -> None:
+        facts = client.gather(submit_each(client, _facts, futures))
+        self.client = client
+        self.futures = [future for future, (size, _) in zip(futures, facts, strict=True) if size]
+        if not self.futures:
+            raise InputError("The shards hold no rows. Pass at least one.")
+        self.marks = [marks for size, marks in facts if size]
+        self.starts = np.cumsum([0, *(size for size, _ in facts if size)])
+
+    @classmethod
+    def of(cls, client: Any, X: Any, **given: Any) -> "Blocks":
+        """Read a Dask array or frame, a block for each chunk. `given` may be cut in any way."""
+        rows = client.compute(row_chunks(X))
+        starts = _starts(client, rows)
+        given = {name: values for name, values in given.items() if values is not None}
+        columns = [_cut(client, values, starts, name) for name, values in given.items()]
+        return cls(client, submit_each(client, partial(_block, tuple(given)), rows, *columns))
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @property
+    def digest(self) -> str:
+        """A checksum of every value and of the rows' order, however they are cut into blocks."""
+        starts = self.starts[:-1].tolist()
+        terms = zip(starts, self.marks, strict=True)
+        total = sum((2 * start + 1) * plain + 2 * placed for start, (plain, placed) in terms)
+        return f"{total % 2**64:016x}"
+
+    def survey(self, work: Callable[..., Any], *each: list[Any]) -> list[Any]:
+        """Return `work(block, ...)` for each block. The results must be small."""
+        return self.client.gather(submit_each(self.client, work, self.futures, *each))
+
+    def take(self, rows: NDArray[np.int64]) -> Block:
+        """Fetch the rows with these numbers, which ascend."""
+        import pandas as pd
+
+        parts = [part for part in self.survey(_take, split_rows(rows, self.starts)) if len(part)]
+        join = np.concatenate if isinstance(parts[0].X, np.ndarray) else pd.concat
+        given = {name: np.concatenate([p.given[name] for p in parts]) for name in parts[0].given}
+        return Block(join([part.X for part in parts]), given)
+
+
+def split_rows(rows: NDArray[np.int64], starts: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+    """Turn ascending row numbers into places within each block."""
+    each = np.split(rows.astype(np.int64), rows.searchsorted(starts[1:-1]))
+    return [some - start for some, start in zip(each, starts, strict=False)]
+
+
+def sample_of(rows: int, columns: int, seed: int) -> NDArray[np.int64]:
+    """Choose the rows to tune on. How the rows are cut into blocks has no say in it."""
+    size = np.clip(_SAMPLED_CELLS // max(columns, 1), *SAMPLED_ROWS)
+    return np.sort(np.random.default_rng(seed).choice(rows, min(size, rows), replace=False))
+
+
+def row_chunks(X: Any) -> list[Any]:
+    """Return a Dask collection's runs of whole rows, as delayed values."""
+    if hasattr(X, "chunks"):
+        return list(X.rechunk(dict.fromkeys(range(1, X.ndim), -1)).to_delayed().ravel())
+    return list(X.to_delayed())
+
+
+def _starts(client: Any, chunks: list[Future]) -> NDArray[np.int64]:
+    return np.cumsum([0, *client.gather(submit_each(client, _height, chunks))])
+
+
+def _cut(client: Any, values: Any, starts: NDArray[np.int64], name: str) -> list[Any]:
+    """Cut a value for each row where the rows are cut. Two columns of one frame may not be."""
+    if is_dask(values):
+        chunks = client.compute(row_chunks(values))
+        own = _starts(client, chunks)
+    else:
+        values = np.full(starts[-1], values) if np.isscalar(values) else np.asarray(values)
+        own = np.array([0, len(values)])
+    if own[-1] != starts[-1]:
+        raise InputError(
+            f"{name} has {own[-1]:,} rows, but X has {starts[-1]:,}. Pass one for each."
+        )
+    if not is_dask(values):
+        return np.split(values, starts[1:-1])
+    firsts = own[:-1].searchsorted(starts[:-1], "right") - 1
+    lasts = np.maximum(own.searchsorted(starts[1:]), firsts + 1)
+    needed = [chunks[first:last] for first, last in zip(firsts, lasts, strict=True)]
+    return submit_each(client, _span, needed, starts[:-1] - own[firsts], np.diff(starts))
+
+
+def _span(chunks: list[Any], start: int, size: int) -> NDArray[Any]:
+    filled = [chunk for chunk in chunks if len(chunk)] or chunks  # An empty one may be of any type.
+    return np.concatenate([np.asarray(chunk) for chunk in filled])[start : start + size].copy()
+
+
+def _hashes(values: Any) -> NDArray[np.uint64]:
+    """Hash each row, in a way that stays the same from one machine and release to the next."""
+    import pandas as pd
+
+    if isinstance(values, np.ndarray) and values.dtype.kind in "fiu" and values.size:
+        # pandas would walk each column of a wide array with a stride, several times slower.
+        rows = np.ascontiguousarray(values).reshape(len(values), -1)
+        words = rows.view(f"u{min(rows.itemsize, 4)}")
+        factors = pd.util.hash_array(np.arange(words.shape[1])) | np.uint64(1)
+        return pd.util.hash_array(np.einsum("ij,j->i", words, factors))
+    frame = values.to_pandas() if hasattr(values, "to_pandas") else pd.DataFrame(values)
+    return pd.util.hash_pandas_object(frame, index=False).to_numpy()
+
+
+def _block(names: tuple[str, ...], X: Any, *columns: Any) -> Block:
+    return Block(X, dict(zip(names, map(np.asarray, columns), strict=True)))
+
+
+def _take(block: Block, places: NDArray[np.int64]) -> Block:
+    given = {name: values[places] for name, values in block.given.items()}
+    return Block(block.X.take(places, axis=0), given)
+
+
+def _facts(block: Block) -> tuple[int, tuple[int, int]]:
+    return len(block), block.marks
+
+
+def _height(rows: Any) -> int:
+    return rows.shape[0]

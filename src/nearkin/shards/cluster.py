@@ -1,0 +1,116 @@
+"""Reaching a Dask cluster, and running one task for each shard."""
+
+import logging
+import sys
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeAlias
+
+from nearkin.errors import InputError
+from nearkin.extras import require
+from nearkin.files.wording import quoted
+from nearkin.threads import thread_count
+
+Future: TypeAlias = Any
+
+_FAN_IN = 8
+_CONNECT_WAIT, _WORKER_WAIT = 10, 60  # Seconds.
+
+_offer: ContextVar[Callable[[], Any] | None] = ContextVar("offer", default=None)
+
+
+def is_dask(values: Any) -> bool:
+    """Whether this is a Dask array, frame or series."""
+    return type(values).__module__.startswith("dask.")
+
+
+def computed(values: Any) -> Any:
+    """Bring a Dask collection into memory. Anything else is there already."""
+    return values.compute() if is_dask(values) else values
+
+
+def is_on_cluster(values: Any) -> bool:
+    """Whether this is a Dask collection, and a client is open to compute it."""
+    return is_dask(values) and "distributed" in sys.modules and running_client() is not None
+
+
+def running_client() -> Any:
+    """Return the Dask client that the user opened last, or None."""
+    try:
+        return _distributed().default_client()
+    except ValueError:
+        return None
+
+
+def shard_client() -> Any:
+    """Return the client of the cluster on offer, or else the running one, or None."""
+    connect = _offer.get()
+    return connect() if connect else running_client()
+
+
+@contextmanager
+def offered(address: str | None) -> Iterator[None]:
+    """Connect to the scheduler at `address` if shards are met, and leave it afterwards.
+
+    With "local" or None, workers are started on this machine.
+    """
+    with ExitStack() as stack:
+        connect = cache(lambda: stack.enter_context(_connected(address or "local")))
+        stack.callback(_offer.reset, _offer.set(connect))
+        yield
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    distributed = _distributed()
+    with ExitStack() as stack:
+        target = stack.enter_context(local_cluster()) if address == "local" else address
+        try:
+            client = stack.enter_context(distributed.Client(target, timeout=_CONNECT_WAIT))
+            client.wait_for_workers(1, timeout=_WORKER_WAIT)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask cluster with a worker answers at {quoted(address)} ({error}). "
+                "Give a scheduler's address, such as tcp://HOST:8786, or local."
+            ) from error
+        try:
+            yield client
+        except distributed.KilledWorker as error:
+            raise InputError(
+                "Workers keep dying on one shard, most likely for lack of memory. "
+                "Use more workers, or smaller files."
+            ) from error
+
+
+def local_cluster(workers: int | None = None) -> Any:
+    """Start one-thread workers that only this machine can reach, by default one for each core."""
+    return _distributed().LocalCluster(
+        n_workers=workers or thread_count(),
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def submit_each(client: Any, work: Callable[..., Any], *arguments: Sequence[Any]) -> list[Future]:
+    """Start `work` on each set of arguments. Dask runs it where the largest of them lies."""
+    name = f"nearkin-{getattr(work, 'func', work).__name__.strip('_')}-{uuid.uuid4().hex}"
+    keys = [(name, number) for number in range(len(arguments[0]))]
+    return client.map(work, *arguments, key=keys) if keys else []
+
+
+def merged(client: Any, merge: Callable[[list[Any]], Any], parts: list[Future]) -> Future:
+    """Merge results on the workers, a few at a time, so that no one machine holds them all."""
+    while True:
+        groups = [parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN)]
+        parts = submit_each(client, merge, groups)
+        if len(parts) == 1:
+            return parts[0]
+
+
+def _distributed() -> Any:
+    return require("distributed", "dask", "Sharded search")

@@ -1,0 +1,143 @@
+"""A folder of Parquet files as shards, one to a file, read as the command line reads any table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nearkin.errors import InputError
+from nearkin.files import source
+from nearkin.files.columns import Schema
+from nearkin.files.layout import Layout
+from nearkin.files.parquet_folder import ParquetFolder, common_columns, parquet_files, skipped_note
+from nearkin.files.stream import stream_table
+from nearkin.files.wording import listed
+from nearkin.shards.blocks import Block, Blocks, sample_of, split_rows
+from nearkin.shards.cluster import submit_each
+from nearkin.shards.origin import Source, changed
+from nearkin.stored import stored
+
+Ints = NDArray[np.int64]
+
+
+def list_folder(path: Path) -> tuple[list[str], list[str]]:
+    """Return a folder's Parquet files and its others, or refuse it."""
+    files, others = parquet_files(path)
+    if not files:
+        raise InputError(
+            f"--cluster needs a folder of .parquet files, one for each shard, and {path} is none. "
+            "Save the table so, or leave --cluster out."
+        )
+    return files, others
+
+
+class Sample(source.Source):
+    """Some `rows` of a folder's `total`, which the workers pick out of the files."""
+
+    typed_by_hand = False
+
+    def __init__(
+        self, client: Any, folder: Path, files: Sequence[str], others: Sequence[str], seed: int
+    ) -> None:
+        place = folder.absolute()
+        shapes = client.gather(submit_each(client, partial(_shape, place), files))
+        starts = np.cumsum([0, *(height for height, _ in shapes)])
+        self.total = int(starts[-1])
+        if not self.total:
+            raise InputError(f"The files of {folder} hold no rows. Give a folder with data.")
+        self.rows = sample_of(self.total, max(width for _, width in shapes), seed)
+        each = zip(files, split_rows(self.rows, starts), shapes, strict=True)
+        wanted = {name: places for name, places, (height, _) in each if height}
+        jobs = submit_each(client, partial(_rows_of, place), list(wanted), list(wanted.values()))
+        parts = dict(zip(wanted, client.gather(jobs), strict=True))
+        schema = common_columns(parts)
+        self._cells = pl.concat(
+            [part.select(schema.names()).cast(schema) for part in parts.values()]
+        )
+        super().__init__(folder, Layout(schema.names(), True, 0, skipped_note(others)))
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        yield self._cells
+
+    def row_counter(self) -> str | None:
+        """Name a first column that counts the rows, which the gaps in a sample would hide."""
+        first = self._cells.to_series()
+        if len(self.rows) == self.total or not first.dtype.is_integer() or first.null_count():
+            return None
+        return first.name if not np.ptp(first.to_numpy() - self.rows) else None
+
+
+@stored("shards.folder")
+@dataclass(frozen=True)
+class Folder(Source):
+    """The `files` of a folder. Their labelled rows are the blocks, parsed by `schema`."""
+
+    path: str
+    files: tuple[str, ...]
+    schema: Schema
+    id: str | None
+
+    @property
+    def place(self) -> str:
+        return self.path
+
+    def read(self, client: Any) -> Blocks:
+        present = parquet_files(Path(self.path))[0]
+        if lost := sorted(set(self.files) - set(present)):
+            raise changed(f" in {self.path}", f"{listed(lost, 3)} cannot be found")
+        if new := sorted(set(present) - set(self.files)):
+            raise changed(f" in {self.path}", f"the folder now also holds {listed(new, 3)}")
+        return self.read_labelled(client)[0]
+
+    def read_labelled(self, client: Any) -> tuple[Blocks, Ints]:
+        """Return the blocks, and the numbers, from 1, of the rows that have no answer."""
+        read = submit_each(client, self._read_file, self.files)
+        blocks = submit_each(client, _block_of, read)
+        gaps = client.gather(submit_each(client, _gaps_of, read))
+        starts = np.cumsum([1, *(height for height, _ in gaps)])
+        skipped = [start + places for start, (_, places) in zip(starts, gaps, strict=False)]
+        return Blocks(client, blocks), np.concatenate(skipped)
+
+    def _read_file(self, name: str) -> tuple[Block, Ints]:
+        table = ParquetFolder(Path(self.path), [name])
+        if not table.height:
+            return Block(np.empty((0, 0)), {}), np.empty(0, np.int64)
+        frame = pl.concat(each.frame for each in stream_table(table, self.schema, labelled=True))
+        assert self.schema.target is not None
+        unlabelled = frame[self.schema.target.name].is_null()
+        frame = frame.filter(~unlabelled)
+        y = frame[self.schema.target.name]
+        given = {"y": (y.cast(pl.Float64) if y.dtype.is_numeric() else y).to_numpy()}
+        if self.id is not None:
+            given["ids"] = frame[self.id].fill_null("").to_numpy()
+        features = [column.name for column in self.schema.columns if column.kind != "id"]
+        return Block(frame[features], given), np.flatnonzero(unlabelled.to_numpy())
+
+
+def _shape(folder: Path, name: str) -> tuple[int, int]:
+    if not (folder / name).is_file():
+        raise InputError(f"A worker cannot find {folder / name}. Put the folder where all see it.")
+    table = ParquetFolder(folder, [name])
+    return table.height, len(table.names)
+
+
+def _rows_of(folder: Path, name: str, places: Ints) -> pl.DataFrame:
+    parts, start = [], 0
+    for cells in ParquetFolder(folder, [name]).batches():
+        here = places[slice(*places.searchsorted([start, start + cells.height]))]
+        parts.append(cells[here - start])
+        start += cells.height
+    return pl.concat(parts, rechunk=True)
+
+
+def _block_of(read: tuple[Block, Ints]) -> Block:
+    return read[0]
+
+
+def _gaps_of(read: tuple[Block, Ints]) -> tuple[int, Ints]:
+    return len(read[0]) + len(read[1]), read[1]
