@@ -44,7 +44,7 @@ class Spread:
     def __post_init__(self) -> None:
         rows, known = self.sampled, self.sample.classes
         sound = rows.shape == self.sample.answers.shape and rows.dtype.kind == "i"
-        sound = sound and (np.diff(rows, prepend=-1, append=self.origin.rows) > 0).all()
+        sound = sound and all(np.diff(rows, prepend=-1, append=self.origin.rows) > 0)
         if known is not None or self.classes is not None:
             sound = sound and self.classes is not None and set(known) <= set(self.classes)  # type: ignore[arg-type]
         if not sound:
@@ -75,7 +75,7 @@ class Spread:
             chances = np.zeros((len(held_out.rows), len(tilt)), held_out.probabilities.dtype)
             tilt[known], chances[:, known] = link.tilt, held_out.probabilities
             link, held_out = replace(link, tilt=tilt), replace(held_out, probabilities=chances)
-        spread = {
+        spread: dict[str, Any] = {
             "cells": ShardedArray(store, attrgetter("cells"), sample.cells.shape[1:]),
             "answers": ShardedArray(store, attrgetter("answers")),
             "ids": None if sample.ids is None else ShardedArray(store, attrgetter("ids")),

@@ -128,7 +128,7 @@ class _Roll(NamedTuple):
         if (key := str(self)) not in library._voters:
             weights = library.vote_weights(self.class_weight, self.balanced)
             library._voters[key] = library.voters_of(
-                None if weights is None else weights / self.top
+                None if weights is None else weights / (self.top or 1)
             )
         return library._voters[key]
 
@@ -140,7 +140,7 @@ class _Roll(NamedTuple):
         return getattr(self.voters(library).answers[output], name)
 
 
-def _weighed(class_weight: Any, balanced: bool, library: Library) -> tuple[int, float | None]:
+def _weighed(class_weight: Any, balanced: bool, library: Library) -> tuple[Any, float | None]:
     """Return how many of a shard's rows vote, and their largest weight."""
     weights = library.vote_weights(class_weight, balanced)
     return (len(library), None) if weights is None else (np.count_nonzero(weights), weights.max())

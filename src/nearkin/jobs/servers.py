@@ -8,7 +8,7 @@ import numpy as np
 from nearkin.errors import InputError
 from nearkin.files.options import ReadOptions
 from nearkin.files.wording import counted, quoted
-from nearkin.jobs.outputs import check_outputs, write_text
+from nearkin.jobs.outputs import check_name, check_outputs, write_text
 from nearkin.jobs.progress import Progress, silent
 from nearkin.servers import DKNNS, Arena, Comparison, Meridian, Setup, find_servers
 from nearkin.servers.matrix import Matrix, read_matrix
@@ -52,6 +52,7 @@ class ClientServers:
 def compare_servers(request: ServersRequest, progress: Progress = silent) -> Compared:
     """Measure the searches, and write the page if one is asked for."""
     check_outputs([request.report], request.matrices)
+    check_name(request.report, "page")
     matrices = _read(request, progress)
     progress("Gossiping", None)
     arena = Arena([matrix.times for matrix in matrices], request.setup)
