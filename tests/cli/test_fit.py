@@ -95,6 +95,9 @@ def test_a_group_stays_on_one_side_and_out_of_the_distance(nearkin, options):
     assert said["score"] < 0.72
     assert said["interval"][1] - said["interval"][0] > 0.18  # As wide as 60 people make it.
     assert said["left_out"] == ["person"]
+    visits.rename({"person": "person_id"}).write_csv("visits.csv")
+    assert nearkin("fit", "visits.csv", "--json", *options).json["score"] < 0.72
+    assert nearkin("fit", "visits.csv", "--ignore", 5, "--json", *options).json["score"] > 0.95
 
 
 @pytest.mark.parametrize("options", [[], ["--plain"]])

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from nearkin.errors import InputError
 from nearkin.files.columns import Column
+from nearkin.files.ids import distinct_count
 from nearkin.files.options import ReadOptions
 from nearkin.files.source import Source
 from nearkin.files.table import Table, read_table
@@ -23,6 +24,8 @@ from nearkin.studies.leaks import Leak, find_leaks
 Codes = NDArray[np.intp]
 
 _ANY_CLASSES = 20  # With more, nearly one for each row means that the target is a name.
+_FEWEST_GROUPS = 10
+_REPEATING = 0.9  # An ID with no more values than this for each row is a group.
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,8 @@ def dataset_of(table: Table, path: Path, columns: Columns, *, with_text: bool = 
     if unused := [name for name in table.texts if name not in {*features, group}]:
         notes.append(f"Left out the free text in {listed(unused)}.")
     _check_answers(frame[target], table.classes, path)
+    if not group and not time:
+        group = _repeating_id(frame[table.ids], notes)
     id_name = min(table.ids, key=lambda name: name == group, default=None)
     dataset = Dataset(
         source=path,
@@ -142,6 +147,18 @@ def group_numbers(values: pl.Series) -> Codes:
     alone = ranks < 0
     ranks[alone] = ranks.max() + 1 + np.arange(alone.sum())
     return ranks
+
+
+def _repeating_id(ids: pl.DataFrame, notes: list[str]) -> str | None:
+    """An ID that repeats names a patient or a customer, whose rows would vouch for each other."""
+    for column in ids:
+        if _FEWEST_GROUPS <= distinct_count(column.drop_nulls()) <= _REPEATING * column.count():
+            notes.append(
+                f"{quoted(column.name)} repeats, so rows that share it stay on one side of each "
+                "split, as with --group. --ignore it to score them apart."
+            )
+            return column.name
+    return None
 
 
 def _check_parts(table: Table, columns: Columns, target: str) -> None:
