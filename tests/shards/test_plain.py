@@ -119,3 +119,10 @@ def test_mistakes_are_told_as_on_one_machine(lattice):
     ):
         with pytest.raises(InputError, match="on one machine"):
             needs_all()
+
+
+def test_rows_that_all_lie_on_one_worker_are_shared_out(client, lattice):
+    first, _ = client.nthreads()
+    X = client.persist(cut(lattice[0], (50,) * 6), workers=[first], allow_other_workers=True)
+    shards = NearestNeighbors().fit(X)._library.index.store.placed.shards
+    assert 2 <= sum(first in homes for homes in client.who_has(shards).values()) <= 4

@@ -64,7 +64,7 @@ def read_matrix(
     if any(np.isnan(side[np.tri(len(side), dtype=bool)]).all() for side in (times, times.T)):
         times = np.fmin(times, times.T)
         notes.append("Only one triangle is filled in, so each time stands for both directions.")
-    if missing := np.count_nonzero(np.isnan(times)) - len(times):
+    if missing := int(np.isnan(times).sum()) - len(times):
         notes.append(f"{source.path.name} lacks {counted(missing, 'time')}: blank, 0 or negative.")
     if unit is None:
         median = float(np.nanmedian(times))

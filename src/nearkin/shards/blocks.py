@@ -133,7 +133,8 @@ def _cut(client: Any, values: Any, starts: NDArray[np.int64], name: str) -> list
     firsts = own[:-1].searchsorted(starts[:-1], "right") - 1
     lasts = np.maximum(own.searchsorted(starts[1:]), firsts + 1)
     needed = [chunks[first:last] for first, last in zip(firsts, lasts, strict=True)]
-    return submit_each(client, _span, needed, starts[:-1] - own[firsts], np.diff(starts))
+    offsets, sizes = starts[:-1] - own[firsts], np.diff(starts)
+    return submit_each(client, _span, needed, offsets.tolist(), sizes.tolist())
 
 
 def _span(chunks: list[Any], start: int, size: int) -> NDArray[Any]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from heapq import nlargest
 from typing import Any, TypeAlias
 
 from nearkin.errors import InputError
@@ -98,9 +99,30 @@ def local_cluster(workers: int | None = None) -> Any:
 
 def submit_each(client: Any, work: Callable[..., Any], *arguments: Sequence[Any]) -> list[Future]:
     """Start `work` on each set of arguments. Dask runs it where the largest of them lies."""
-    name = f"nearkin-{getattr(work, 'func', work).__name__.strip('_')}-{uuid.uuid4().hex}"
+    name = _task_name(work)
     keys = [(name, number) for number in range(len(arguments[0]))]
     return client.map(work, *arguments, key=keys) if keys else []
+
+
+def submit_evenly(
+    client: Any, work: Callable[..., Any], sizes: Sequence[int], *arguments: Sequence[Any]
+) -> list[Future]:
+    """Start `work` where each first argument lies, unless that gives a worker over its share.
+
+    A query takes as long as the fullest worker does, and Dask evens out only work under way.
+    """
+    name, threads, homes = _task_name(work), client.nthreads(), client.who_has(arguments[0])
+    shares = {worker: sum(sizes) * n / sum(threads.values()) for worker, n in threads.items()}
+    started = {}
+    for number in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
+        first, *rest = (each[number] for each in arguments)
+        near = [home for home in homes.get(first.key, ()) if shares.get(home, 0) >= sizes[number]]
+        chosen = near[:1] or nlargest(1, shares, key=shares.__getitem__)
+        for worker in chosen:
+            shares[worker] -= sizes[number]
+        where = {"workers": chosen, "allow_other_workers": True} if chosen else {}
+        started[number] = client.submit(work, first, *rest, key=(name, number), **where)
+    return [started[number] for number in range(len(sizes))]
 
 
 def merged(client: Any, merge: Callable[[list[Any]], Any], parts: list[Future]) -> Future:
@@ -110,6 +132,10 @@ def merged(client: Any, merge: Callable[[list[Any]], Any], parts: list[Future]) 
         parts = submit_each(client, merge, groups)
         if len(parts) == 1:
             return parts[0]
+
+
+def _task_name(work: Callable[..., Any]) -> str:
+    return f"nearkin-{getattr(work, 'func', work).__name__.strip('_')}-{uuid.uuid4().hex}"
 
 
 def _distributed() -> Any:

@@ -80,7 +80,8 @@ class ParquetColumns(Source):
     @classmethod
     def behind(cls, **collections: Any) -> "ParquetColumns | None":
         """Return where the collections come from, if all are plain columns of one local path."""
-        paths, columns = set(), {}
+        paths: set[str] = set()
+        columns = {}
         for name, values in collections.items():
             if values is None:
                 continue

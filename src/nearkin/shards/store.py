@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from nearkin.errors import InputError
 from nearkin.shards.blocks import Block, Blocks
-from nearkin.shards.cluster import Future, merged, shard_client, submit_each
+from nearkin.shards.cluster import Future, merged, shard_client, submit_each, submit_evenly
 from nearkin.shards.origin import Origin, changed
 
 # Makes a shard's contents from a block and the number of its first row, and says their bytes.
@@ -62,7 +62,8 @@ class Store:
         """Build the shards from blocks that hold the origin's rows, and wait until they stand."""
         client, starts = blocks.client, self.origin.checked(blocks).starts
         build = partial(_shard, self._build)
-        shards = submit_each(client, build, blocks.futures, starts[:-1].tolist(), blocks.marks)
+        firsts, sizes = starts[:-1].tolist(), np.diff(starts).tolist()
+        shards = submit_evenly(client, build, sizes, blocks.futures, firsts, blocks.marks)
         client.gather(submit_each(client, _stands, shards))
         self._placed = Placed(client, shards, starts)
 
