@@ -47,8 +47,8 @@ class Options:
         if self.rule == "centroid_vector":
             if not takes_centroids:
                 raise InputError(
-                    "Here the centroid_vector rule needs classes, text, and terms that are not "
-                    "projected by lsa. Choose another rule."
+                    "The self-tuning model offers centroid_vector only for classes of text, with "
+                    "no other columns and no lsa. Choose another rule."
                 )
             return [centroid_vote]
         is_raw = examples.columns.is_sparse and recipe.view == "raw"

@@ -26,13 +26,17 @@ _READ = "\ufdef"  # Starts text that is past parsing, in which "<p>" is no longe
 _MARKS = {tag: (chr(FIRST_OPENING + n), chr(FIRST_CLOSING + n)) for n, tag in enumerate(TAGS)}
 _UNSEEN = ["script", "style", "template", "iframe", "noembed", "svg"]
 _SUMMARIES = ("keywords", "description")
-_NAMES = (
-    "html|head|body|title|meta|link|script|style|frameset|div|span|p|br|hr|h[1-6]|a|b|i|em|strong"
-    "|font|center|img|table|tr|td|ul|ol|li|dl|pre|address"
+_SHOWN = (
+    "html|head|body|meta|link|frameset|div|span|p|br|hr|h[1-6]|a|b|i|em|strong|font|center|img"
+    "|table|tr|td|ul|ol|li|dl|pre|address"
 )
+# A tag that hides what follows must be closed, or plain text that names one would be lost.
 _MARKUP = re.compile(
-    rf"(?i)<(?:!doctype\s+html|/(?:{_NAMES})\s*>|(?:{_NAMES})(?:\s*/?>|\s+[\w-]+\s*=))"
+    rf"(?i)<(?:!doctype\s+html|/(?:{_SHOWN}|title|script|style)\s*>"
+    rf"|(?:{_SHOWN})(?:\s*/?>|\s+[\w-]+\s*=))"
 )
+_LAYOUT = re.compile(r"(?i)</?(?!script|style|title|meta)[a-z][^<>]*>")
+_MOST_UNCLOSED = 20_000  # Parsing takes time in the square of the depth of nesting.
 _SNIFFED = 50_000
 _EXCERPT, _LONGEST_TITLE = 60, 1000
 _LETTER, _ANY_MARK = re.compile(r"[^\W_]"), re.compile("[\ufdd0-\ufdef]")
@@ -67,6 +71,8 @@ def read_page(source: str, tag_weights: Mapping[str, float] = TAG_WEIGHTS) -> Pa
     source = _without_headers(source.removeprefix("\ufeff"))
     if not _MARKUP.search(source, 0, _SNIFFED):
         return Page(_READ + source)
+    if len(source) > _MOST_UNCLOSED and source.count("<") - 2 * source.count("</") > _MOST_UNCLOSED:
+        source = _LAYOUT.sub(" ", source)
     tree = require("selectolax.lexbor", "text", "Reading HTML").LexborHTMLParser(source)
     tree.strip_tags(_UNSEEN, recursive=True)
     titles = (" ".join(node.text().split()) for node in tree.tags("title"))

@@ -89,6 +89,8 @@ class Stream:
                 self.notes.append("Columns are matched to the model's by position.")
         if absent := [name for name in needed if name not in found]:
             answers = schema.target is not None and absent == [schema.target.name]
+            if answers and (refusal := source.no_target()):
+                raise refusal
             raise InputError(
                 f"{source.path.name} has no column {listed(absent)}, which "
                 f"{'holds the right answers' if answers else 'the model needs'}. "

@@ -31,7 +31,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
     written = [path for path in outputs if path is not None]
     read = [path for path in inputs if path is not None]
     for path in written:
-        if any(_same(path, source) for source in read):
+        if any(_same(path, source) or _is_document_of(source, path) for source in read):
             raise InputError(f"{path} is an input, and writing there would lose it. Name another.")
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file to write.")
@@ -56,6 +56,11 @@ def write_text(path: Path, text: str) -> None:
     """Write a page, whole or not at all."""
     with atomic_path(path) as temporary:
         temporary.write_text(text, encoding="utf-8", errors="replace")
+
+
+def _is_document_of(folder: Path, path: Path) -> bool:
+    inside = path.is_file() and folder.resolve() in path.resolve().parents
+    return inside and path.suffix.lower() not in (".nearkin", ".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def _same(first: Path, second: Path) -> bool:

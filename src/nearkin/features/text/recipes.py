@@ -47,22 +47,25 @@ def recipes_for(
         return tables.recipes_for(examples, metric, features)
     if rule == "centroid_vector" and features is None:
         features = "class_weighting"
-    if columns.table is None or isinstance(features, str):
-        if metric not in (None, "cosine"):
-            raise InputError(f"Documents are compared by cosine. Leave the metric {metric} out.")
-        if features is not None and not isinstance(features, str):
-            raise InputError(f"For documents, choose features from {', '.join(METHODS)}.")
-    if isinstance(features, str):
-        return [Recipe(TERMS, features, "cosine")]
+    methods = [features] if isinstance(features, str) else _methods(examples)
+    of_terms = [Recipe(TERMS, method, "cosine") for method in methods]
+    suits_terms = metric in (None, "cosine") and _for_tables(features) is None
     if columns.table is not None:
         blanks = np.zeros((len(examples), 1))
         table = _as_table(examples, np.hstack([columns.table_cells(examples.cells), blanks]))
-        found = [r for r in tables.recipes_for(table, metric, features) if r.view != "raw"]
-        if metric not in (None, "cosine") or features is not None:
-            return found
-    else:
-        found = [Recipe(SCORES, "plain", "cosine")] * (len(examples) >= _FEWEST_TO_LEARN)
-    return found + [Recipe(TERMS, method, "cosine") for method in _methods(examples)]
+        found = tables.recipes_for(table, metric, _for_tables(features))
+        return [recipe for recipe in found if recipe.view != "raw"] + of_terms * suits_terms
+    if not suits_terms:
+        raise InputError(
+            f"For documents the metric is cosine, and features is one of {', '.join(METHODS)}."
+        )
+    learns = features is None and len(examples) >= _FEWEST_TO_LEARN
+    return [Recipe(SCORES, "plain", "cosine")] * learns + of_terms
+
+
+def _for_tables(features: Any) -> Any:
+    """A method for tables is a transformer by now, and one for text still a name."""
+    return None if isinstance(features, str) else features
 
 
 def has_terms(recipe: Recipe) -> bool:
@@ -96,7 +99,7 @@ def make_spaces(
     spaces |= {r: text.score_space(None) for r in recipes if r.view == SCORES}
     if rest := [recipe for recipe in recipes if recipe not in spaces]:
         cells = widened(examples.cells, examples.columns.first_term, text.scorer, examples.parts)
-        made = tables.make_spaces(_as_table(examples, cells), rest, features, seed)
+        made = tables.make_spaces(_as_table(examples, cells), rest, _for_tables(features), seed)
         spaces |= {recipe: text.score_space(space) for recipe, space in made.items()}
     return spaces
 
