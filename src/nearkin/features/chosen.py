@@ -9,6 +9,8 @@ from sklearn.base import clone
 from nearkin.errors import InputError
 from nearkin.features.axes import Axes, Points
 from nearkin.features.examples import Examples
+from nearkin.features.linear_map import linear_map, only_weighs
+from nearkin.rules.names import build
 
 _MOST_ROWS = 3_000  # These methods search all pairs of rows many times over.
 
@@ -16,12 +18,9 @@ _MOST_ROWS = 3_000  # These methods search all pairs of rows many times over.
 def check_method(features: Any) -> Any:
     """Return the transformer that `features` names or is."""
     if isinstance(features, str):
-        methods = import_module("nearkin.features.selection").METHODS
-        if features not in methods:
-            raise InputError(
-                f"There is no feature method {features!r}. Choose from {', '.join(methods)}."
-            )
-        return methods[features]()
+        return build(
+            features, import_module("nearkin.features.selection").METHODS, "feature method"
+        )
     if features is not None and not (hasattr(features, "fit") and hasattr(features, "transform")):
         raise InputError(f"features is {features!r}. Pass a method's name or a transformer.")
     return features
@@ -38,18 +37,13 @@ def apply_method(
         chosen = np.random.default_rng(seed).choice(len(examples), _MOST_ROWS, replace=False)
         examples = examples.take(np.sort(chosen))
     points = axes.points(examples.cells, examples.parts).astype(np.float64)
-    fitted = clone(method, safe=False).fit(points, examples.answers)
-    probes = np.vstack([np.zeros(len(axes)), np.eye(len(axes)), points[:100]])
-    images = np.asarray(fitted.transform(probes), np.float64)
-    matrix, others = np.split(images[1:] - images[0], [len(axes)])
-    if not np.allclose(points[:100] @ matrix, others, atol=1e-4 * np.abs(others).max(initial=0)):
-        raise InputError(
-            f"{type(method).__name__} does more than weight, select or mix columns, so it cannot "
-            "be part of the model. Put it before the model in a Pipeline."
-        )
+    if getattr(method, "task", "") is None:  # Whole-number targets would pass for classes.
+        task = "classification" if examples.classes else "regression"
+        method = clone(method).set_params(task=task)
+    matrix = linear_map(method, points, examples.answers)
     used = np.flatnonzero(matrix.any(axis=1))
     if not len(used):
         return axes, None
-    if max(np.count_nonzero(matrix, axis=side).max() for side in (0, 1)) == 1:
+    if only_weighs(matrix):
         return axes.take(used).scaled(matrix[used].sum(axis=1)), None
     return axes.take(used), matrix[used].astype(np.float32)
