@@ -19,7 +19,7 @@ METRICS = ("euclidean", "manhattan", "chebyshev", "cosine")
 RULES = (*VOTES, "local")
 KS = (2, 4, 8, 16, 40)  # Enough for a blend, which fills in between them.
 FINE_KS = (1, 2, 3, 5, 8, 12, 20, 40)
-LARGE_K, LARGE_ROWS = 90, 10_000
+LARGE_K, LARGE_ROWS = 90, 3_000
 LOCAL_K = 40
 FITS = ((1, 3.0, 0.01), (1, 3.0, 0.2), (2, 1.2, 0.03))  # Power, width, ridge.
 TEXT_RULES = (*RULES, "centroid_vector")
@@ -59,7 +59,7 @@ class Options:
         return [*votes, *[centroid_vote] * takes_centroids, LocalFit(min(TEXT_K, rows), *TEXT_FIT)]
 
     def rules(self, rows: int, metric: str, is_sparse: bool) -> list[Rule]:
-        """Return the rules to try among `rows` stored rows."""
+        """Return the rules to try where each held-out row has `rows` others."""
         is_blend = not (self.simple or self.rule or is_sparse)
         tried = (KS if is_blend else FINE_KS) + ((LARGE_K,) if rows >= LARGE_ROWS else ())
         ks = [self.k] if self.k else sorted({min(k, rows) for k in tried})
@@ -76,7 +76,7 @@ class Options:
         if self.rule == "local" or (can_fit and not self.rule and not self.k):
             # A bell over Manhattan distances is not positive definite.
             fits = [fit for fit in FITS if fit[0] == 1 or metric != "manhattan"]
-            return votes + [LocalFit(self.k or min(LOCAL_K, rows), *fit) for fit in fits]
+            return votes + [LocalFit(self.k or min(LOCAL_K, rows + 1), *fit) for fit in fits]
         return votes
 
 
