@@ -31,15 +31,21 @@ import nearkin
 
 HAN, WORD = re.compile("[\u4e00-\u9fff]"), re.compile(r"\w+")
 FOLDS = StratifiedKFold(4, shuffle=True, random_state=0)
+PEERS = {
+    "linear SVM": LinearSVC,
+    # It vectorises once, which is quicker than a search over the whole pipeline.
+    "linear SVM, C searched": lambda: GridSearchCV(LinearSVC(), {"C": [0.3, 1, 3]}, cv=3),
+    "cosine 15-NN": lambda: KNeighborsClassifier(15, metric="cosine", weights="distance"),
+}
 
 
-def read_zip(path):
+def read_zip(path, encoding=None):
     """Return each file's text, markup and all, and its class."""
     from nearkin.files.text import decode
 
     with zipfile.ZipFile(path) as archive:
         names = sorted(name for name in archive.namelist() if not name.endswith("/"))
-        texts = [decode(archive.read(name).rstrip(b"\0")) or "" for name in names]
+        texts = [decode(archive.read(name).rstrip(b"\0"), encoding) or "" for name in names]
     return np.array(texts, object), np.array([name.split("/")[-2] for name in names])
 
 
@@ -69,11 +75,6 @@ def peer(classifier):
     return make_pipeline(TfidfVectorizer(analyzer=peer_words, sublinear_tf=True), classifier)
 
 
-def searched_svm():
-    """It vectorises once, which is quicker than a search over the whole pipeline."""
-    return GridSearchCV(LinearSVC(), {"C": [0.3, 1, 3]}, cv=3)
-
-
 def cross_validated(make, texts, labels):
     """Return whether each document is classified rightly, and the fitted models."""
     right, models = np.zeros(len(labels), bool), []
@@ -87,14 +88,10 @@ def accuracy(path):
     texts, labels = read_distinct(path)
     ours, models = cross_validated(nearkin.AutoKNNClassifier, texts, labels)
     print(f"  nearkin {ours.mean():.2%}; its own score_ {np.mean([m.score_ for m in models]):.2%}")
-    rivals = {
-        "linear SVM": lambda: peer(LinearSVC()),
-        "linear SVM, C searched": lambda: peer(searched_svm()),
-        "linear SVM on our tag weights": lambda: make_pipeline(
-            nearkin.TextVectorizer(), LinearSVC()
-        ),
-        "cosine 15-NN": lambda: peer(KNeighborsClassifier(15, metric="cosine", weights="distance")),
-    }
+    rivals = {name: lambda make=make: peer(make()) for name, make in PEERS.items()}
+    rivals["linear SVM on our tag weights"] = lambda: make_pipeline(
+        nearkin.TextVectorizer(), LinearSVC()
+    )
     for name, make in rivals.items():
         theirs = cross_validated(make, texts, labels)[0]
         lead = 100 * (ours.astype(float) - theirs)
@@ -139,32 +136,40 @@ def seconds(work, *arguments):
     return time.perf_counter() - start
 
 
-def command(*arguments):
-    """Run Python, and return its seconds and its peak memory in GB."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{arguments} failed.")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+def time_commands(path, encoding, peers):
+    """Time `nearkin fit`, and scripts that read the same way and fit each of `peers`."""
+    with tempfile.TemporaryDirectory() as folder:
+        shared = ["-o", Path(folder, "model"), *(["--encoding", encoding] if encoding else [])]
+        commands = {"nearkin fit": ["-m", "nearkin", "fit", path]}
+        commands |= {name: [__file__, "peer", "--data", path, "--peer", name] for name in peers}
+        for name, arguments in commands.items():
+            start = time.perf_counter()
+            child = subprocess.Popen(
+                [sys.executable, *arguments, *shared], stdout=subprocess.DEVNULL
+            )
+            _, status, usage = os.wait4(child.pid, 0)
+            if status:
+                raise SystemExit(f"{name} failed.")
+            print(
+                f"  command, {name}: {time.perf_counter() - start:.1f} s, "
+                f"{usage.ru_utime + usage.ru_stime:.1f} s of CPU, {usage.ru_maxrss / 1e6:.2f} GB"
+            )
 
 
-def peer_command(path, output, tuned):
+def peer_command(path, given):
     """What `nearkin fit` does, as a script with scikit-learn would do it."""
-    model = peer(searched_svm() if tuned else LinearSVC()).fit(*read_zip(path))
-    output.write_bytes(pickle.dumps(model))
+    model = peer(PEERS[given.peer]()).fit(*read_zip(path, given.encoding))
+    given.o.write_bytes(pickle.dumps(model))
 
 
-def speed(path):
+def speed(path, encoding):
     texts, labels = read_zip(path)
     train, test = next(FOLDS.split(texts, labels))
     contenders = {
         "TextVectorizer": nearkin.TextVectorizer(),
         "TfidfVectorizer": peer(None)[0],
         "nearkin": nearkin.AutoKNNClassifier(),
-        "linear SVM": peer(LinearSVC()),
-        "linear SVM, C searched": peer(searched_svm()),
-        "cosine 15-NN": peer(KNeighborsClassifier(15, metric="cosine", n_jobs=-1)),
+        **{name: peer(make()) for name, make in PEERS.items()},
     }
     for name, model in contenders.items():
         answer = getattr(model, "predict", None) or model.transform
@@ -173,14 +178,7 @@ def speed(path):
             for _ in range(2)
         ]
         print("  {}: fit {:.2f} s, answer {:.2f} s".format(name, *np.min(runs, axis=0)))
-    with tempfile.TemporaryDirectory() as folder:
-        commands = {
-            "nearkin fit": ["-m", "nearkin", "fit", path, "-o", Path(folder, "model")],
-            "script, linear SVM": [__file__, "peer", "--data", path, "-o", Path(folder, "svm")],
-        }
-        commands["script, C searched"] = [*commands["script, linear SVM"], "--tuned"]
-        for name, arguments in commands.items():
-            print("  {}: {:.2f} s, {:.2f} GB".format(name, *command(*arguments)))
+    time_commands(path, encoding, ["linear SVM", "linear SVM, C searched"])
 
 
 def scale(path, documents, with_peer):
@@ -189,18 +187,14 @@ def scale(path, documents, with_peer):
     random = np.random.default_rng(0)
     classmates = {label: np.flatnonzero(labels == label) for label in set(labels)}
     with tempfile.TemporaryDirectory() as folder:
-        made, model = Path(folder, "made.zip"), Path(folder, "model")
+        made = Path(folder, "made.zip")
         with zipfile.ZipFile(made, "w") as archive:
             for number, label in enumerate(random.choice(labels, documents)):
                 first, second = texts[random.choice(classmates[label], 2)]
                 text = f"{first[: len(first) // 2]} n{number} {second[len(second) // 2 :]}"
                 archive.writestr(f"{label}/{number}.txt", text)
         print(f"  {documents:,} documents, {made.stat().st_size / 1e6:.0f} MB")
-        commands = {"nearkin fit": ["-m", "nearkin", "fit", made, "-o", model]}
-        if with_peer:
-            commands["script, linear SVM"] = [__file__, "peer", "--data", made, "-o", model]
-        for name, arguments in commands.items():
-            print("  {}: {:.1f} s, {:.2f} GB".format(name, *command(*arguments)))
+        time_commands(made, "utf-8", ["linear SVM"] * with_peer)
 
 
 def main():
@@ -209,16 +203,17 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="a folder of zips, or one zip")
     parser.add_argument("--documents", type=int, default=100_000, help="for scale")
     parser.add_argument("--with-peer", action="store_true", help="for scale")
-    parser.add_argument("--tuned", action="store_true", help="for peer")
+    parser.add_argument("--encoding", help="for speed: the commands need not find it")
+    parser.add_argument("--peer", choices=PEERS, help="for peer")
     parser.add_argument("-o", type=Path, help="for peer")
     given = parser.parse_args()
     warnings.filterwarnings("ignore", "No known word|.* repeat an earlier row")
     jobs = {
         "accuracy": accuracy,
         "methods": methods,
-        "speed": speed,
+        "speed": lambda path: speed(path, given.encoding),
         "scale": lambda path: scale(path, given.documents, given.with_peer),
-        "peer": lambda path: peer_command(path, given.o, given.tuned),
+        "peer": lambda path: peer_command(path, given),
     }
     for path in sorted(given.data.glob("*.zip")) if given.data.is_dir() else [given.data]:
         print(path.name)
