@@ -31,7 +31,7 @@ def _seat(kind: int, points: NDArray[Any], first: int, grids: Grids, slots: Slot
     grid = cell.scale, cell.error, cell.radius, grids.top
     for slot in range(filled):
         near = approach(kind, points, first + slot, grids.boxes, 0, cell.scale)
-        aim(kind, points, first + slot, grids.boxes, 0, grid, near, slots.words, slots.terms, slot)
+        aim(kind, points, first + slot, grids.boxes, 0, grid, near, slots.words, slot)
     return filled
 
 

@@ -8,13 +8,14 @@ import numpy as np
 from numba import float64, types, uint64, void
 from numpy.typing import NDArray
 
-from nearkin.kernels.compiling import kernel
+from nearkin.kernels.compiling import kernel, step
 from nearkin.kernels.distances import CHEBYSHEV, EUCLIDEAN, add_gap, measure
 from nearkin.kernels.tiles import CODE, PATH, TILE_ROWS
 from nearkin.kernels.vectors import I64, LANES, Memory, Value, along, instruction
 
 FAR = 1e100  # In grid steps. Anything farther counts as this far, so that its square is finite.
 LOW, HIGH, MIDDLE = range(3)
+_LARGEST = float(np.finfo(np.float64).max)
 _WHOLE = 1.5 * 2.0**52  # Adding this leaves the nearest whole number in a float's low bits.
 CELL = np.dtype(
     [
@@ -32,7 +33,7 @@ CELL = np.dtype(
 
 
 class Grids(NamedTuple):
-    """Rows in cells. Each cell's grid runs from the middle of its box, `top` steps each way."""
+    """Rows in cells. Each cell's grid has codes from -1 - `top` to `top`, with 0 at its MIDDLE."""
 
     cells: NDArray[Any]
     boxes: NDArray[np.float64]  # (cell, LOW or HIGH or MIDDLE, column)
@@ -43,11 +44,12 @@ class Grids(NamedTuple):
 
 
 class Coded(NamedTuple):
-    """Σc² and Σc of a point's codes, and how far rounding moved the point, in steps."""
+    """In steps: how far rounding moved a point, Σc² and Σc of its codes, and its own Σx²."""
 
+    error: Value
     squares: Value
     total: Value
-    error: Value
+    unrounded: Value
 
 
 def top_code(columns: int) -> float:
@@ -64,35 +66,50 @@ def norm_across(norm: int, totals: Value) -> Value:
 
 
 def encode(
-    norm: int, sources: list[Memory], steps: Callable[..., Value], words: Memory, shift: int = 0
+    norm: int,
+    sources: list[Memory],
+    steps: Callable[..., Value],
+    top: Value,
+    words: Memory,
+    shift: int = 0,
 ) -> Coded:
     """Round `steps(*values)` of each column, and write it plus `shift` after the first word."""
-    builder = words.builder
-    codes = Memory(builder, builder.bitcast((words + 1).pointer, CODE.as_pointer()), [])
+    codes = (words + 1).viewed(CODE)
 
     def visit(column: Value, *values: Value) -> list[Value]:
-        exact, (squares, total, error) = steps(*values[:-3]), values[-3:]
-        lifted = exact + _WHOLE
+        exact, (error, squares, total, unrounded) = steps(*values[:-4]), values[-4:]
+        lifted = exact.at_most(top).at_least(top * -1.0 - 1.0) + _WHOLE
         code = lifted - _WHOLE
         (codes + column).store(lifted.cast("bitcast", I64).cast("trunc", CODE) ^ -shift)
-        squares = code.apply("fmuladd", code, squares)
-        return [squares, total + code, add_gap(norm, error, exact - code)]
+        return [
+            add_gap(norm, error, exact - code),
+            code.apply("fmuladd", code, squares),
+            total + code,
+            exact.apply("fmuladd", exact, unrounded),
+        ]
 
-    squares, total, errors = along(sources, 3, visit)
+    errors, *sums = along(sources, 4, visit)
     error = norm_across(norm, errors)
     error = error.apply("sqrt") if norm == EUCLIDEAN else error
-    return Coded(squares.across(Value.__add__), total.across(Value.__add__), error + 1e-6)
+    return Coded(error + 1e-6, *(each.across(Value.__add__) for each in sums))
 
 
 @instruction(types.UniTuple(float64, 2), constants=1)
 def _encode_row(
-    norm: int, points: Memory, row: Value, boxes: Memory, cell: Value, scale: Value, words: Memory
+    norm: int,
+    points: Memory,
+    row: Value,
+    box: Memory,
+    scale: Value,
+    top: Value,
+    words: Memory,
 ) -> tuple[Value, Value]:
     """Write a row's codes, and return its size (twice its bias, negated) and its error."""
     coded = encode(
         norm,
-        [points[row], boxes[cell][MIDDLE]],
+        [points[row], box[MIDDLE]],
         lambda x, middle: steps_between(x, middle, scale),
+        top,
         words,
         PATH.row_shift if norm == EUCLIDEAN else 0,
     )
@@ -118,6 +135,24 @@ def fetch_row(rows: Memory, row: Value) -> None:
     """Start to bring a row into the cache. The CPU follows a long one by itself."""
     rows[row].prefetch()
     (rows[row] + (rows.shape[1] - 1).at_most(16)).prefetch()
+
+
+@step(_nrt=False)
+def _draw_grid(extremes: NDArray[np.float64], top: float, box: NDArray[np.float64]) -> float:
+    """Fill a cell's box and return its scale. Least values, and whole numbers, are coded exactly."""
+    half, is_whole = 1 / FAR, True
+    for column in range(box.shape[1]):
+        box[LOW, column] = low = extremes[LOW, column]
+        box[HIGH, column] = high = extremes[HIGH, column]
+        half = max(half, high * 0.5 - low * 0.5)
+        is_whole &= low == np.floor(low) and high == np.floor(high)
+    scale = (top + 0.5) / half
+    scale = np.floor(scale) if is_whole and scale >= 1 else scale
+    for column in range(box.shape[1]):
+        low, high = box[LOW, column], box[HIGH, column]
+        steps = min(np.ceil((high * 0.5 - low * 0.5) * scale), top + 1)
+        box[MIDDLE, column] = min((low * 0.5 + steps * 0.5 / scale) * 2, _LARGEST)
+    return scale
 
 
 @cache
@@ -147,16 +182,11 @@ def packer(norm: int) -> Any:
                 if len(centers):
                     distance = measure(norm, 0.0, points, members[uint64(at)], centers, cell.center)
                     inner, outer = min(inner, distance), max(outer, distance)
-            half = 1 / FAR
-            for column in range(points.shape[1]):
-                low, high = extremes[LOW, column], extremes[HIGH, column]
-                boxes[number, LOW, column], boxes[number, HIGH, column] = low, high
-                boxes[number, MIDDLE, column] = middle = low * 0.5 + high * 0.5
-                half = max(half, max(high * 0.5 - middle * 0.5, middle * 0.5 - low * 0.5))
-            scale, most_error, most_size = top * 0.5 / half, 0.0, 0.0
+            box = boxes[number]
+            scale, most_error, most_size = _draw_grid(extremes, top, box), 0.0, 0.0
             for at in range(size + -size % TILE_ROWS):  # The last row also fills the spare lanes.
                 row = members[uint64(start + min(at, size - 1))]
-                own, error = _encode_row(norm, points, row, boxes, number, scale, words)
+                own, error = _encode_row(norm, points, row, box, scale, top, words)
                 most_error, most_size = max(most_error, error), max(most_size, own)
                 words[0] = -(np.int64(own) >> 1)
                 tile, lane = uint64(cell.tile + at // TILE_ROWS), uint64(at % TILE_ROWS)

@@ -4,7 +4,7 @@ Bounds are totals: a Euclidean one is squared, and the others are distances.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -27,9 +27,12 @@ from nearkin.kernels.distances import (
 )
 from nearkin.kernels.powers import POWER_ERROR, rough_power
 from nearkin.kernels.vectors import (
+    F32,
+    I32,
     LANES,
     Memory,
     Value,
+    count_bits,
     instruction,
     loop,
     lowest_bit,
@@ -62,13 +65,23 @@ class Asked(NamedTuple):
 def totals_of(
     norm: int, p: Value, columns: Value, vectors: int, gaps: Callable[[Value], list[Value]]
 ) -> list[Value]:
-    """Total `gaps(column)` over the columns. Minkowski's result is a slight underestimate."""
+    """Total `gaps(column)` over the columns, in the final distance's order of summation.
+
+    Minkowski's result is a slight underestimate.
+    """
 
     def total(add: Callable[[int, Value, Value], Value]) -> list[Value]:
-        def body(column: Value, *sums: Value) -> list[Value]:
+        def add_column(column: Value, sums: Sequence[Value]) -> list[Value]:
             return [add(i, sums[i], gap) for i, gap in enumerate(gaps(column))]
 
-        return loop(columns, [zeros(p)] * vectors, body)
+        def add_lane(lane: Value, *sums: Value) -> list[Value]:
+            first = add_column(lane, [zeros(p)] * vectors)
+            later = (columns - lane - 1) >> 3
+            own = loop(later, first, lambda i, *own: add_column(lane + (i + 1) * LANES, own))
+            return list(map(Value.at_least if by_most else Value.__add__, sums, own))
+
+        by_most = norm == CHEBYSHEV
+        return loop(columns.at_most(LANES), [zeros(p)] * vectors, add_lane)
 
     if norm != MINKOWSKI:
         return total(lambda _, so_far, gap: add_gap(norm, so_far, gap))
@@ -113,6 +126,23 @@ def _bound_rows(
     return reduce(Value.__or__, ((s <= cutoff).bits() << i * LANES for i, s in enumerate(sums)))
 
 
+@instruction(int64)
+def _leading(totals: Memory, count: Value, k: Value) -> Value:
+    """Return a bit for each total of a block that is not clearly above k of the first `count`."""
+    rough = totals.load(BLOCK).at_most(1e38).cast("fptrunc", F32)
+    lowered = rough * 0.99999 - 1e-30
+    (totals + BLOCK).store(rough.where(count.splat(BLOCK) > list(range(BLOCK)), math.inf))
+    others = (totals + BLOCK).viewed(F32)
+
+    def count_below(turn: Value, below: Value) -> list[Value]:
+        for i in range(LANES):
+            below += (lowered > (others + (turn * LANES + i)).scalar()).cast("zext", I32)
+        return [below]
+
+    (below,) = loop((count + LANES - 1) >> 3, [k.wrap(I32(0)).splat(BLOCK)], count_below)
+    return (below < k.cast("trunc", I32)).bits()
+
+
 @instruction(float64, constants=1)
 def cutoff_of(kind: int, limit: Value) -> Value:
     """Return a total beyond which a row is surely farther than `limit`."""
@@ -132,8 +162,7 @@ def search_leaf(
 ) -> int:
     """Offer the rows of `order[start:stop]` that are in reach. Return the blocks bounded."""
     columns, totals = asked.points.shape[1], asked.totals
-    # Over at most LANES columns, a leaf's total has the final distance's order of summation.
-    is_final = kind < MINKOWSKI and columns <= LANES
+    is_final = kind < MINKOWSKI
     for first in range(start, stop, BLOCK):
         count, cutoff = min(stop - first, BLOCK), cutoff_of(kind, found.limits[query])
         if len(leaves.points):
@@ -146,6 +175,8 @@ def search_leaf(
                     totals[uint64((column + 1) * BLOCK + lane)] = rows[row, column]
             near = _bound_rows(kind, asked, query, totals, BLOCK, BLOCK, cutoff)
         near &= (1 << count) - 1
+        if is_final and 0 < found.k < count_bits(near) - 2:
+            near &= _leading(totals, count, found.k)
         while near:
             lane = lowest_bit(near)
             near &= near - 1

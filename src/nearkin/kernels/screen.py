@@ -21,13 +21,14 @@ from nearkin.kernels.slots import (
     total_of,
 )
 from nearkin.kernels.tiles import (
+    SIFTED_TILES,
     TILE_BITS,
     TILE_QUERIES,
     TILE_ROWS,
     extreme_key,
     keep_best,
     keys_reaching,
-    sift_tile,
+    sift_tiles,
 )
 from nearkin.kernels.vectors import Memory, Value, count_bits, instruction, lowest_bit
 
@@ -47,8 +48,7 @@ class Visits(NamedTuple):
 
 @instruction(int64)
 def _wanted_bits(wanted: Memory, center: Value, first: Value) -> Value:
-    flags = (wanted[center] + first).load(BLOCK) > 0
-    return first.wrap(first.builder.bitcast(flags.ir, first.element))
+    return ((wanted[center] + first).load(BLOCK) > 0).bits()
 
 
 @step(forceinline=True, _nrt=False)
@@ -117,23 +117,28 @@ def _sift(
     for slot in range(filled, TILE_QUERIES):
         floors[slot] = UNREACHABLE
     while start < cell.stop:
+        batch = SIFTED_TILES
         for slot in range(filled):
             reach = reach_of(kind, found.limits[uint64(slots.queries[slot])])
             floors[slot] = floor_of(kind, reach, slots.terms, slot)
+            batch = 1 if reach == np.inf else batch
         count = uint64(0)
         while start < cell.stop and count < MOST_WAITING:
-            hits = sift_tile(kind, grids.tiles, tile, slots.words, floors, slots.lanes)
+            tiles = min(batch, (cell.stop - start + TILE_ROWS - 1) // TILE_ROWS)
+            hits = sift_tiles(kind, grids.tiles, tile, tiles, slots.words, floors, slots.lanes)
             while hits:
-                slot = lowest_bit(hits)
+                hit = uint64(lowest_bit(hits))
                 hits &= hits - 1
-                lanes = slots.lanes[uint64(slot)] & (1 << min(cell.stop - start, TILE_ROWS)) - 1
+                query = slots.queries[hit % uint64(TILE_QUERIES)]
+                first = start + int64(hit // uint64(TILE_QUERIES)) * TILE_ROWS
+                lanes = slots.lanes[hit] & (1 << min(cell.stop - first, TILE_ROWS)) - 1
                 while lanes:
-                    row = grids.order[uint64(start + lowest_bit(lanes))]
+                    row = grids.order[uint64(first + lowest_bit(lanes))]
                     lanes &= lanes - 1
-                    waiting[count, 0], waiting[count, 1] = slots.queries[uint64(slot)], row
+                    waiting[count, 0], waiting[count, 1] = query, row
                     fetch_row(rows, row)
                     count += uint64(1)
-            start, tile = start + TILE_ROWS, tile + 1
+            start, tile = start + tiles * TILE_ROWS, tile + tiles
         for i in range(count):
             slots.distances[i] = measure(kind, 0.0, queries, waiting[i, 0], rows, waiting[i, 1])
         for i in range(count):
@@ -179,18 +184,8 @@ def screen_searcher(kind: int) -> Any:
                     if near[0] > total_of(kind, reach * cell.scale + 1e-6):
                         continue
                     grid = cell.scale, cell.error, cell.radius, top
-                    aim(
-                        kind,
-                        points,
-                        query,
-                        boxes,
-                        number,
-                        grid,
-                        near,
-                        slots.words,
-                        slots.terms,
-                        filled,
-                    )
+                    terms = aim(kind, points, query, boxes, number, grid, near, slots.words, filled)
+                    slots.terms[filled, 0], slots.terms[filled, 1], slots.terms[filled, 2] = terms
                     slots.queries[filled] = query
                     filled, unbounded = filled + 1, unbounded or reach == np.inf
                 if unbounded and found.k:

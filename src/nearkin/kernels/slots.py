@@ -14,7 +14,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import float64, int64, types, void
+from numba import float64, int64, types
 from numpy.typing import NDArray
 
 from nearkin.kernels.distances import (
@@ -32,7 +32,7 @@ from nearkin.kernels.tiles import PATH, TILE_QUERIES, TILE_ROWS
 from nearkin.kernels.vectors import F64, I32, I64, Memory, Value, along, instruction
 
 UNREACHABLE = 2**30  # No score is as high, nor as low as its negative.
-MOST_WAITING = 48  # Survivors are measured together, so that their work overlaps.
+MOST_WAITING = 16  # Survivors are measured together, so that their work overlaps.
 _MOST_KEYS = 768
 
 
@@ -50,13 +50,13 @@ class Slots(NamedTuple):
 
 
 def slots_for(words: int) -> Slots:
-    most = MOST_WAITING + TILE_QUERIES * TILE_ROWS
+    most = MOST_WAITING + 64 * TILE_ROWS
     return Slots(
         np.zeros((TILE_QUERIES, words), np.int32),
         np.zeros(TILE_QUERIES, np.int64),
         np.zeros((TILE_QUERIES, 3)),
         np.zeros(TILE_QUERIES, np.int32),
-        np.zeros(TILE_QUERIES, np.int64),
+        np.zeros(64, np.int64),
         np.empty((_MOST_KEYS // TILE_ROWS, TILE_QUERIES, TILE_ROWS), np.int32),
         np.empty((most, 2), np.int64),
         np.empty(most),
@@ -82,7 +82,7 @@ def _clipped(x: Value, low: Value, high: Value) -> Value:
 def approach(
     kind: int, points: Memory, query: Value, boxes: Memory, cell: Value, scale: Value
 ) -> tuple[Value, Value]:
-    """Return the total of a query's gaps from a cell's box, and its largest step from the middle."""
+    """Return the total of a query's gaps from a cell's box, and its most steps from the middle."""
     norm, box = norm_of(kind), boxes[cell]
     if kind == INNER_PRODUCT:
         (largest,) = along([points[query]], 1, lambda _, x, most: [abs(x).at_least(most)])
@@ -90,7 +90,8 @@ def approach(
 
     def visit(_: Value, x: Value, low: Value, high: Value, middle: Value, *sums: Value) -> list:
         gap = steps_between(x, _clipped(x, low, high), scale)
-        return [add_gap(norm, sums[0], gap), abs(steps_between(x, middle, scale)).at_least(sums[1])]
+        steps = abs(steps_between(x, middle, scale) + 0.5)
+        return [add_gap(norm, sums[0], gap), steps.at_least(sums[1])]
 
     outside, largest = along([points[query], box[LOW], box[HIGH], box[MIDDLE]], 2, visit)
     return norm_across(norm, outside).at_most(FAR), largest.across(Value.at_least)
@@ -101,26 +102,23 @@ def total_of(kind: int, reach: Value) -> Value:
     return as_total(norm_of(kind), reach)
 
 
+def _power_of_two(exponent: Value) -> Value:
+    return ((exponent + 1023) << 52).cast("bitcast", F64)
+
+
 def _aim_euclidean(at: Place, largest: Value, words: Memory) -> list[Value]:
-    ratio = (largest / (at.top + 0.25)).at_least(1.0).at_most(FAR)
-    exponent = (ratio.cast("bitcast", I64) + (2**52 - 1)) >> 52
-    stretch = (exponent << 52).cast("bitcast", F64)
-    words.store((exponent - 1023).at_most(31).cast("trunc", I32))
-    scale, top = at.scale / stretch, at.top + 0.25
+    ratio = (largest * (at.top.like(1.0) / (at.top + 2.0))).at_least(1.0).at_most(FAR)
+    halvings = ((ratio.cast("bitcast", I64) + (2**52 - 1)) >> 52) - 1023
+    words.store(halvings.at_most(31).cast("trunc", I32))
+    scale, is_beyond = at.scale * _power_of_two(halvings * -1), halvings > 0
     sources = [at.point, at.box[MIDDLE]]
-
-    def steps(x: Value, middle: Value) -> Value:
-        return steps_between(x, middle, scale).at_least(top * -1.0).at_most(top)
-
-    def beyond() -> Value:
-        (squares,) = along(sources, 1, lambda _, x, y, s: [add_gap(EUCLIDEAN, s, steps(x, y))])
-        base = squares.across(Value.__add__) * stretch * 0.5 - coded.error * at.radius
-        return base.where((ratio < FAR) & (scale > 1e-300), -math.inf)
-
-    coded, is_beyond = encode(EUCLIDEAN, sources, steps, words), stretch > 1.0
-    base = (coded.squares * 0.5).unless(is_beyond, beyond) + coded.total * float(PATH.row_shift)
+    coded = encode(EUCLIDEAN, sources, lambda x, y: steps_between(x, y, scale), at.top, words)
+    beyond = coded.unrounded * _power_of_two(halvings - 1) - coded.error * at.radius
+    beyond = beyond.where((ratio < FAR) & (scale > 1e-300), -math.inf)
+    base = beyond.where(is_beyond, coded.squares * 0.5) + coded.total * float(PATH.row_shift)
     error = at.error.where(is_beyond, at.error + coded.error)
-    return [base, error / at.scale, at.scale / (stretch * 2.0).apply("sqrt")]
+    unit = at.scale * _power_of_two(halvings * -1 - 1).apply("sqrt")
+    return [base, error * (at.scale.like(1.0) / at.scale), unit]
 
 
 def _aim_clipped(norm: int, at: Place, outside: Value, words: Memory) -> list[Value]:
@@ -128,6 +126,7 @@ def _aim_clipped(norm: int, at: Place, outside: Value, words: Memory) -> list[Va
         norm,
         [at.point, at.box[LOW], at.box[HIGH], at.box[MIDDLE]],
         lambda x, low, high, middle: steps_between(_clipped(x, low, high), middle, at.scale),
+        at.top,
         words,
     )
     error, zero = at.error + coded.error, outside.like(0.0)
@@ -137,9 +136,9 @@ def _aim_clipped(norm: int, at: Place, outside: Value, words: Memory) -> list[Va
 
 
 def _aim_product(at: Place, largest: Value, words: Memory) -> list[Value]:
-    scale, half = at.top / largest.at_least(1 / FAR), at.top / at.scale
+    scale, half = at.top / largest.at_least(1 / FAR), (at.top + 1.0 + at.error) / at.scale
     words.store(scale.wrap(I32(31)))
-    coded = encode(EUCLIDEAN, [at.point], lambda x: x * scale, words)
+    coded = encode(EUCLIDEAN, [at.point], lambda x: x * scale, at.top, words)
 
     def visit(_: Value, x: Value, middle: Value, product: Value, size: Value) -> list[Value]:
         return [product + x * middle, size + abs(x) * (abs(middle) + half)]
@@ -150,7 +149,7 @@ def _aim_product(at: Place, largest: Value, words: Memory) -> list[Value]:
     return [base, product + size * 2.0 * ROUNDING + TINY, scale * at.scale]
 
 
-@instruction(void, constants=1)
+@instruction(types.UniTuple(float64, 3), constants=1)
 def aim(
     kind: int,
     points: Memory,
@@ -160,19 +159,18 @@ def aim(
     grid: tuple[Value, Value, Value, Value],
     approached: tuple[Value, Value],
     words: Memory,
-    terms: Memory,
     slot: Value,
-) -> None:
-    """Write a query's codes and terms to a slot. `grid` is its scale, error, radius and top."""
+) -> tuple[Value, ...]:
+    """Write a query's codes to a slot, and return its terms.
+
+    `grid` is the cell's scale, error, radius and top.
+    """
     at, (outside, largest) = Place(points[query], boxes[cell], *grid), approached
     if kind == INNER_PRODUCT:
-        own = _aim_product(at, largest, words[slot])
-    elif norm_of(kind) == EUCLIDEAN:
-        own = _aim_euclidean(at, largest, words[slot])
-    else:
-        own = _aim_clipped(norm_of(kind), at, outside, words[slot])
-    for place, term in enumerate(own):
-        (terms[slot] + place).store(term)
+        return tuple(_aim_product(at, largest, words[slot]))
+    if norm_of(kind) == EUCLIDEAN:
+        return tuple(_aim_euclidean(at, largest, words[slot]))
+    return tuple(_aim_clipped(norm_of(kind), at, outside, words[slot]))
 
 
 @instruction(int64, constants=1)

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
+from llvmlite import ir
 from numba import int64, void
 from numba.core.registry import cpu_target
 
 from nearkin.kernels.distances import CHEBYSHEV, EUCLIDEAN, MANHATTAN, norm_of
-from nearkin.kernels.vectors import I1, I8, I16, I32, Memory, Value, instruction, loop
+from nearkin.kernels.vectors import I1, I8, I16, I32, I64, Memory, Value, instruction, loop
 
 
 def _vpdpbusd(total: Value, x: Value, y: Value) -> Value:
@@ -55,6 +56,7 @@ _FEATURES = {"", *cpu_target.target_context.codegen().magic_tuple()[2].split(","
 PATH = next(path for path in _PATHS if path.needs in _FEATURES)
 TILE_ROWS, TILE_QUERIES = PATH.lanes * PATH.vectors, PATH.queries
 CODE = I8 if PATH.code_bytes == 1 else I16
+SIFTED_TILES = 64 // TILE_QUERIES
 TILE_BITS = 8  # A lane's key ends in the number of its best tile.
 
 
@@ -107,23 +109,33 @@ def _reaching(vectors: list[Value], floor: Value) -> Value:
 
 
 @instruction(int64, constants=1)
-def sift_tile(
-    kind: int, tiles: Memory, tile: Value, asking: Memory, floors: Memory, lanes: Memory
+def sift_tiles(
+    kind: int,
+    tiles: Memory,
+    first: Value,
+    count: Value,
+    asking: Memory,
+    floors: Memory,
+    lanes: Memory,
 ) -> Value:
-    """Return a bit for each query with rows that reach its floor. `lanes` has a bit for each row."""
-    scores = _scores(norm_of(kind), tiles[tile], asking)
-    least = [floors[i].scalar() for i in range(TILE_QUERIES)]
-    above = (reduce(Value.at_least, own) - floor for own, floor in zip(scores, least, strict=True))
-    nothing = tile.like(0)
+    """Mark in `lanes[tile * TILE_QUERIES + query]` the rows that reach that query's floor.
 
-    def mark() -> Value:
-        hits = nothing
-        for i, (own, floor) in enumerate(zip(scores, least, strict=True)):
-            lanes[i].store(mask := _reaching(own, floor))
-            hits |= nothing.where(mask.equals(0), 1 << i)
-        return hits
+    Return a bit for each such place with a mark. There is no branch on the scores to mispredict.
+    """
 
-    return nothing.unless((reduce(Value.__and__, above) >= 0).bits() > 0, mark)
+    def visit(tile: Value) -> list[Value]:
+        for i, own in enumerate(_scores(norm_of(kind), tiles[first + tile], asking)):
+            marks = lanes[tile * TILE_QUERIES + i].viewed(ir.IntType(max(PATH.lanes, 8)))
+            masks = [each >= floors[i].scalar() for each in own]
+            if PATH.lanes < 8:
+                masks = [x.pick(range(8), y) for x, y in zip(masks[::2], masks[1::2], strict=True)]
+            for j, mask in enumerate(masks):
+                (marks + j).store(mask)
+        return []
+
+    loop(count, [], visit)
+    marked = (lanes.load(64).equals(0) ^ 1).bits()
+    return marked & count.wrap(count.builder.lshr(I64(-1), (count * -TILE_QUERIES + 64).ir))
 
 
 @instruction(void, constants=1)

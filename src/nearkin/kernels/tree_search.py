@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import float64, int64, types, uint64, void
+from numba import int64, uint64, void
 from numpy.typing import NDArray
 
 from nearkin.kernels.collector import Found
@@ -50,14 +50,18 @@ def _bound_children(
     bounds[level].store((totals.cast("bitcast", I64) & -LANES) | list(range(LANES)))
 
 
-@instruction(types.Tuple([float64, int64]))
-def _take_nearest(bounds: Memory, level: Value) -> tuple[Value, Value]:
-    """Return the least bound at a level and its child, and strike that child out."""
+@instruction(int64)
+def _in_reach(bounds: Memory, level: Value, cutoff: Value) -> Value:
+    return ((bounds[level].load(LANES) & -LANES).cast("bitcast", F64) <= cutoff).bits()
+
+
+@instruction(int64)
+def _take_nearest(bounds: Memory, level: Value) -> Value:
+    """Return the child with the least bound at a level, and strike it out."""
     left = bounds[level].load(LANES)
     least = left.across(Value.at_most)
     bounds[level].store(left.like(_VISITED).where(left.equals(least), left))
-    bound = (least & -LANES).cast("bitcast", F64)
-    return bound, least & (LANES - 1)
+    return least & (LANES - 1)
 
 
 @cache
@@ -79,11 +83,10 @@ def tree_searcher(kind: int, has_balls: int) -> Any:
             level = path[0] = 0
             _bound_children(norm, has_balls, p, points, query, nodes, 0, bounds, 0)
             while level >= 0:
-                bound, child = _take_nearest(bounds, level)
-                if not bound <= cutoff_of(kind, found.limits[query]):
+                if not _in_reach(bounds, level, cutoff_of(kind, found.limits[query])):
                     level -= 1
                     continue
-                node = path[uint64(level)]
+                node, child = path[uint64(level)], _take_nearest(bounds, level)
                 inner = nodes.children[node, uint64(child)]
                 if inner:
                     level, opened = level + 1, opened + 1
@@ -112,7 +115,7 @@ def descend(
         node = 0
         while True:
             _bound_children(EUCLIDEAN, 0, 2.0, points, query, nodes, node, bounds, 0)
-            child = _take_nearest(bounds, 0)[1]
+            child = _take_nearest(bounds, 0)
             homes[query] = cuts[node, child]
             if not children[node, child] or cuts[node, child + 1] - cuts[node, child] <= smallest:
                 break

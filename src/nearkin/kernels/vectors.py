@@ -13,7 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-F64, I1, I8, I16, I32, I64 = ir.DoubleType(), *(ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
+F32, F64 = ir.FloatType(), ir.DoubleType()
+I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
 LANES = 8  # float64 values in a vector. It is part of each metric's definition, on every CPU.
 
 
@@ -142,6 +143,10 @@ class Memory:
             index = length * index
         return Memory(self.builder, (self + index).pointer, self.shape[1:])
 
+    def viewed(self, element: ir.Type) -> "Memory":
+        """Return the same place, holding another type."""
+        return Memory(self.builder, self.builder.bitcast(self.pointer, element.as_pointer()), [])
+
     def scalar(self) -> Value:
         return Value(self.builder, self.builder.load(self.pointer))
 
@@ -155,7 +160,7 @@ class Memory:
         return pointer.call(f"llvm.masked.load.{_suffix(kind)}.p0", *rest, returns=kind)
 
     def prefetch(self) -> None:
-        pointer = Value(self.builder, self.builder.bitcast(self.pointer, I8.as_pointer()))
+        pointer = Value(self.builder, self.viewed(I8).pointer)
         for_reading_data = (pointer.wrap(I32(flag)) for flag in (0, 3, 1))
         pointer.call("llvm.prefetch.p0", *for_reading_data, returns=ir.VoidType())
 

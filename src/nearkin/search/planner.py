@@ -98,7 +98,7 @@ class Planner:
         for option in sorted(self._options(k, threads), key=total):
             left = best.query_cost * self._asked
             # A guess can be far out, so a trial that is cheap beside the work left is made anyway.
-            promising = 1.5 * total(option) < left or 10 * option.build_cost < left
+            promising = 1.4 * total(option) < left or 30 * option.build_cost < left
             if option.name not in self._tried and promising:
                 self._tried |= {option.name}
                 best = min(best, _tried(option.build(), queries, k), key=lambda p: p.query_cost)
@@ -139,17 +139,16 @@ class Planner:
         (count, columns), options = rows.shape, []
         if len(rows) < 64:
             return []
-        survey, ranking_cost = self._survey, k * (150 + columns)
+        survey, measuring = self._survey, 100 + columns
         if self._has_tree and (self._algorithm == "auto" or not self._has_screen):
             blocks = min(count / 24, (1 + k / 24) * 1.9 ** min(survey.dimension, columns, 64))
             build = partial(Tree.build, rows, metric, threads)
-            cost = blocks * (170 + 6 * columns)
+            cost = blocks * (170 + 6 * columns) + 100 * k
             options.append(_Option("tree", build, Tree.build_cost(count, columns), cost))
         for centers in (0, _centers(rows)) if self._has_screen else ():
             share = survey.share_opened(k, count / centers) if centers else 1.0
-            cost = Screen.scoring_cost(count * share, columns) + ranking_cost * (
-                2 if centers else 4
-            )
+            measured = 3 * k if centers else 5 * k + survey.survivors(k)
+            cost = Screen.scoring_cost(count * share, columns) + measured * measuring
             cost += (centers * share or count / 2304) * (250 + columns) + centers * columns / 8
             if centers != 1 and not (centers and metric.name == "inner_product"):
                 build_cost = Screen.build_cost(count, columns, centers)

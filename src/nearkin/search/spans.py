@@ -55,7 +55,7 @@ class Span:
         crowded = np.argsort(-found.counts)[: np.count_nonzero(found.counts > room)]
         while len(crowded):
             needed = found.counts[crowded[0]]
-            batch, crowded = np.split(crowded, [max(1, 4 * _SPAN_PLACES // needed)])
+            batch, crowded = np.split(crowded, [max(1, 2 * _SPAN_PLACES // needed)])
             again = self[np.sort(batch)]
             yield again.places, again.collect(pile(radii[again.places], needed))
 

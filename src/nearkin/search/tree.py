@@ -97,7 +97,8 @@ class Tree(Searcher):
             self._rows, self._nodes, self._leaves, asked, found, path, bounds
         )
         per_vector = asked.points.shape[1] * (10 if self._metric.name == "minkowski" else 1)
-        return opened * (130 + 3 * per_vector) + blocks * (130 + 5 * per_vector)
+        bounding = opened * (130 + 3 * per_vector) + blocks * (130 + 5 * per_vector)
+        return bounding + 40 * found.k * len(found.limits)
 
 
 def ask(queries: Rows, rows: NDArray[Any], metric: Metric) -> Asked:
