@@ -65,18 +65,29 @@ def insert(distances: Memory, rows: Memory, query: Value, distance: Value, row: 
 
 
 @step(forceinline=True, _nrt=False)
-def offer(found: Found, query: int, distance: float, row: int) -> None:
-    """Take a row if it is within the query's limit."""
-    if found.k:
-        last = found.distances[query, -1]
-        if distance < last or (distance == last and row < found.rows[query, -1]):
+def take(found: Found, query: int, distance: float, row: int) -> None:
+    """Take a row if it is within the query's limit, which stays as it is."""
+    if distance <= found.limits[query]:
+        if found.k:
             insert(found.distances, found.rows, query, distance, row)
-            found.limits[query] = min(found.limits[query], found.distances[query, found.k - 1])
-    elif distance <= found.limits[query]:
-        place = found.counts[query]
-        if place < found.rows.shape[1]:
-            found.distances[query, place], found.rows[query, place] = distance, row
-        found.counts[query] = place + 1
+        else:
+            place = found.counts[query]
+            if place < found.rows.shape[1]:
+                found.distances[query, place], found.rows[query, place] = distance, row
+            found.counts[query] = place + 1
+
+
+@step(forceinline=True, _nrt=False)
+def tighten(found: Found, query: int) -> None:
+    """Lower the query's limit to its k-th distance. Straight after `take`, that has to wait."""
+    if found.k:
+        found.limits[query] = min(found.limits[query], found.distances[query, uint64(found.k - 1)])
+
+
+@step(forceinline=True, _nrt=False)
+def offer(found: Found, query: int, distance: float, row: int) -> None:
+    take(found, query, distance, row)
+    tighten(found, query)
 
 
 @kernel(_nrt=False)

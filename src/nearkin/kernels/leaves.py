@@ -12,7 +12,7 @@ import numpy as np
 from numba import float64, int64, uint64
 from numpy.typing import NDArray
 
-from nearkin.kernels.collector import Found, offer
+from nearkin.kernels.collector import Found, take, tighten
 from nearkin.kernels.compiling import step
 from nearkin.kernels.distances import (
     CHEBYSHEV,
@@ -183,9 +183,11 @@ def search_leaf(
             number, total = int64(leaves.order[uint64(first + lane)]), totals[uint64(lane)]
             if is_final and TINY < total < math.inf:
                 distance = math.sqrt(total) if kind == EUCLIDEAN else total
-            elif total <= cutoff_of(kind, found.limits[query]):
-                distance = measure(kind, asked.p, asked.queries, query, rows, number)
             else:
-                continue
-            offer(found, query, distance, number)
+                tighten(found, query)
+                if total > cutoff_of(kind, found.limits[query]):
+                    continue
+                distance = measure(kind, asked.p, asked.queries, query, rows, number)
+            take(found, query, distance, number)
+        tighten(found, query)
     return (stop - start + BLOCK - 1) // BLOCK

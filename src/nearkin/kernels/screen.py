@@ -7,7 +7,7 @@ import numpy as np
 from numba import int64, uint64
 from numpy.typing import NDArray
 
-from nearkin.kernels.collector import Found, offer
+from nearkin.kernels.collector import Found, take, tighten
 from nearkin.kernels.compiling import kernel, step
 from nearkin.kernels.distances import INNER_PRODUCT, ROUNDING, measure, norm_of, reach_of
 from nearkin.kernels.grids import Grids, fetch_row
@@ -142,7 +142,9 @@ def _sift(
         for i in range(count):
             slots.distances[i] = measure(kind, 0.0, queries, waiting[i, 0], rows, waiting[i, 1])
         for i in range(count):
-            offer(found, uint64(waiting[i, 0]), slots.distances[i], waiting[i, 1])
+            take(found, uint64(waiting[i, 0]), slots.distances[i], waiting[i, 1])
+        for slot in range(filled):
+            tighten(found, uint64(slots.queries[slot]))
         measured += int64(count)
     return measured
 

@@ -79,7 +79,7 @@ def tree_searcher(kind: int, has_balls: int) -> Any:
         bounds: NDArray[np.int64],
     ) -> tuple[int, int]:
         points, p, opened, blocks = asked.points, asked.p, 0, 0
-        for query in range(len(points)):
+        for query in range(uint64(len(points))):
             level = path[0] = 0
             _bound_children(norm, has_balls, p, points, query, nodes, 0, bounds, 0)
             while level >= 0:

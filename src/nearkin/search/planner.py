@@ -167,7 +167,8 @@ def plenty(rows: int) -> int:
 
 
 def _centers(rows: Rows) -> int:
-    return max(1, min(len(rows) // 320, int(0.6 * math.sqrt(len(rows))), MOST_CENTERS))
+    count, columns = rows.shape
+    return max(1, min(count // (320 + columns // 2), int(0.6 * math.sqrt(count)), MOST_CENTERS))
 
 
 def _tried(searcher: Searcher, queries: Rows, k: int) -> Plan:
