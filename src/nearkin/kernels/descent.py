@@ -72,9 +72,7 @@ def _adam(
 
 
 @kernel
-def learn_weights(
-    rows: Table, course: Course, logs: Table, room: tuple[Table, ...]
-) -> None:
+def learn_weights(rows: Table, course: Course, logs: Table, room: tuple[Table, ...]) -> None:
     """Learn each axis's weight, exp(logs[0, axis]), at a cost of penalty times weight."""
     pool, points, by_points, notes, gradient, moments = room
     for turn in range(course.batches.shape[0]):
@@ -83,7 +81,9 @@ def learn_weights(
             weight = decay(0 - spread(logs, 0, axis))
             for start in range(0, pool.shape[1], WIDTH):
                 store(points, axis, start, weight * load(pool, axis, start))
-        gradient_by_points(points, course.askers, course.manhattan, course.classify, notes, by_points)
+        gradient_by_points(
+            points, course.askers, course.manhattan, course.classify, notes, by_points
+        )
         for axis in range(pool.shape[0]):
             summed = course.penalty / WIDTH * decay(0 - spread(logs, 0, axis))
             for start in range(0, pool.shape[1], WIDTH):
@@ -105,7 +105,9 @@ def learn_matrix(
             for start in range(0, rows.shape[1], WIDTH):
                 store(batch, place, start, load(rows, batches[turn, place], start))
         multiply(matrix, pool, points)
-        gradient_by_points(points, course.askers, course.manhattan, course.classify, notes, by_points)
+        gradient_by_points(
+            points, course.askers, course.manhattan, course.classify, notes, by_points
+        )
         multiply(by_points, batch, gradient)
         for axis in range(matrix.shape[0]):
             for start in range(0, matrix.shape[1], WIDTH):

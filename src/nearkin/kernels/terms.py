@@ -91,5 +91,3 @@ def descend_duals(
         for at in span:
             column = uint64(rows.columns[at])
             store(slopes, column, 0, fused(change, rows.values[at], load(slopes, column, 0)))
-
-

@@ -40,7 +40,9 @@ def write_archive(
         # A bare ZipInfo has a fixed date, so one model always gives the same bytes.
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), document)
         for number, array in enumerate(arrays):
-            with archive.open(_aligned(_member(number), file.tell()), "w", force_zip64=True) as member:
+            with archive.open(
+                _aligned(_member(number), file.tell()), "w", force_zip64=True
+            ) as member:
                 npy.write_array(member, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
 
 

@@ -46,7 +46,9 @@ def repeats(rows: NDArray[Any], *, least_copies: float) -> Repeats | None:
 
 
 def _hashes(rows: NDArray[Any]) -> NDArray[np.uint64]:
-    words = np.add(rows, rows.dtype.type(0), order="C").view(f"u{min(rows.itemsize, 4)}")  # No -0.0.
+    words = np.add(rows, rows.dtype.type(0), order="C").view(
+        f"u{min(rows.itemsize, 4)}"
+    )  # No -0.0.
     return np.einsum("ij,j->i", words, np.resize(_FACTORS, words.shape[1]))
 
 

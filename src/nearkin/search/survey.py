@@ -31,7 +31,7 @@ class Survey:
         logs = np.log(self._table[:, :_NEAREST])
         # Levina and Bickel's estimate: the rows within a radius grow as this power of it.
         gaps = np.sort(logs[:, -1] - logs[:, :-1].mean(axis=1))
-        self.dimension = min(1 / max(gaps[:-_QUERIES // 4].mean(), 1e-3), rows.shape[1])
+        self.dimension = min(1 / max(gaps[: -_QUERIES // 4].mean(), 1e-3), rows.shape[1])
         extent = min(float(sample.max()) - float(sample.min()), 4 * self._table.max())
         self._rounding = extent / 255 * 0.6 * rows.shape[1] ** (1 / self._power)
 
