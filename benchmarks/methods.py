@@ -38,10 +38,10 @@ VARIANTS = """
     radius critical_radius mean_distance mean_distance:5 centroid iterative local_linear
     centroid_vector+cosine none minmax manhattan chebyshev minkowski:3 cosine mahalanobis overlap
     value_difference whiten leave_one_out weight_search forward backward rough_set hart wilson
-    wilson+k=1 wilson+hart multiedit genetic clusters clusters:0.3 density gis wilson+duch+dudani
+    wilson+k=1 wilson+hart multiedit genetic clusters clusters:0.3 density gis
     olp fuzzy_id3 nearkin
 """.split()
-MOST_ROWS, MOST_AXES = 600, 40
+MOST_ROWS, MOST_AXES = 450, 30
 WRONG_LABELS, NOISE_COLUMNS = 0.2, 10
 
 

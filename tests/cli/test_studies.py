@@ -42,7 +42,7 @@ def test_compare_and_sweep_take_documents(nearkin):
     for topic, words in {"pets": "cat dog fish", "cars": "wheel road fuel"}.items():
         Path("news", topic).mkdir(parents=True)
         for n in range(10):
-            Path("news", topic, f"{n}.txt").write_text(f"the {words} story {'abcdefghij'[n]}")
+            Path("news", topic, f"{n}.txt").write_text(f"the {words} story {topic}{n}")
     result = nearkin("compare", "news", "--methods", "knn,hart,naive_bayes,svm", "--json").json
     assert set(scores(result).values()) == {1}
     assert nearkin("sweep", "news", "-k", "3", "--json").json["splits"][0]["scores"] == [1, 1, 1]

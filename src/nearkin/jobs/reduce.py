@@ -11,10 +11,10 @@ from nearkin.errors import InputError
 from nearkin.files.wording import quoted
 from nearkin.jobs.compare import fold_lines
 from nearkin.jobs.intake import label_text
-from nearkin.jobs.outputs import check_outputs, write_text
+from nearkin.jobs.outputs import write_text
 from nearkin.jobs.progress import Progress, collected_warnings, silent
 from nearkin.jobs.saved import Saved, open_model
-from nearkin.jobs.study import Facts, write_folds
+from nearkin.jobs.study import Facts, check_files, write_folds
 from nearkin.jobs.study_requests import ReduceRequest
 from nearkin.studies import reduction
 from nearkin.studies.reduction import Reduction
@@ -34,8 +34,8 @@ class Reduced:
 def reduce(request: ReduceRequest, progress: Progress = silent) -> Reduced:
     """Reduce a saved model, score it before and after, and write the new one."""
     progress("Reading", None)
-    written = [request.output, request.outputs.report, request.outputs.folds]
-    check_outputs(written, [request.model, request.test, request.reading.labels])
+    inputs = [request.model, request.test, request.reading.labels]
+    check_files(request.outputs, inputs, request.output)
     saved = open_model(request.model)
     test, notes, doubts = None, [], _doubts(saved)
     if request.test:

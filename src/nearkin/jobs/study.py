@@ -13,7 +13,7 @@ from nearkin.estimators.table import TableKNNClassifier, TableKNNRegressor
 from nearkin.files.wording import counted, listed, quoted
 from nearkin.files.writers import table_writer
 from nearkin.jobs.dataset import Dataset
-from nearkin.jobs.outputs import check_outputs
+from nearkin.jobs.outputs import check_name, check_outputs
 from nearkin.jobs.progress import Progress
 from nearkin.jobs.requests import FitRequest, Protocol
 from nearkin.jobs.splitting import file_named, plan
@@ -106,8 +106,14 @@ def read_subject(path: Path, study: StudyRequest, progress: Progress) -> Subject
 def check_study_outputs(
     study: StudyRequest, data: Iterable[Path], splits: Iterable[str | None]
 ) -> None:
-    inputs = [*data, study.reading.labels, *map(file_named, splits)]
-    check_outputs([study.outputs.report, study.outputs.folds], inputs)
+    check_files(study.outputs, [*data, study.reading.labels, *map(file_named, splits)])
+
+
+def check_files(outputs: Outputs, inputs: Iterable[Path | None], model: Path | None = None) -> None:
+    """Refuse, before any long work, what cannot or must not be written."""
+    check_outputs([model, outputs.report, outputs.folds], inputs)
+    for path, kind in [(model, "model"), (outputs.report, "page"), (outputs.folds, "table")]:
+        check_name(path, kind)
 
 
 def write_folds(outputs: Outputs, lines: pl.DataFrame) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 
 from nearkin import prototypes
 from nearkin.errors import InputError
-from nearkin.features import selection
 from nearkin.estimators.table_space import METRICS
+from nearkin.features import selection
 from nearkin.features.scaling import SCALES
 from nearkin.rules.names import name_of, terms
 from nearkin.rules.rule import RULE_NAMES
