@@ -103,7 +103,7 @@ class Grower:
         return Leaf(node.path, int(masses.argmax()), float(masses.max() / mass), mass)
 
 
-def _disorder(masses: Floats) -> Floats:
+def _disorder(masses: NDArray) -> Floats:
     """Return mass x entropy, given masses[class, ...]."""
     totals = masses.sum(axis=0)
     return (xlogy(totals, totals) - xlogy(masses, masses).sum(axis=0)) / np.log(2)

@@ -30,7 +30,7 @@ class PlainStock(Stock):
         self.codes = self.library.answers[:, 0].astype(np.intp)
 
     @cached_property
-    def rows(self) -> Any:  # type: ignore[override]
+    def rows(self) -> Any:
         return self.model.stored_rows()[0]
 
     @cached_property

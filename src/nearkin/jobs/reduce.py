@@ -37,7 +37,8 @@ def reduce(request: ReduceRequest, progress: Progress = silent) -> Reduced:
     inputs = [request.model, request.test, request.reading.labels]
     check_files(request.outputs, inputs, request.output)
     saved = open_model(request.model)
-    test, notes, doubts = None, [], _doubts(saved)
+    notes: list[str] = []
+    test, doubts = None, _doubts(saved)
     if request.test:
         test, notes, doubts = _test_rows(saved, request.test, request)
     with collected_warnings() as warned:
@@ -83,7 +84,8 @@ def _test_rows(
     classes = getattr(saved.model, "classes_", np.zeros(0))
     known = {label_text(label): label for label in classes.tolist()}
     # A label that the model lacks is always missed, whatever it is called.
-    unknown = max(known.values(), default=0) + ("?" if classes.dtype.kind in "OU" else 1)
+    last = max(known.values(), default=0)
+    unknown = f"{last}?" if isinstance(last, str) else last + 1
     labels = np.array([known.get(label, unknown) for label in y.drop_nulls()])
     X = X[np.flatnonzero(y.is_not_null())]
     return (X, labels), stream.notes, [*stream.warnings, *_seen(saved.model, X, path)]

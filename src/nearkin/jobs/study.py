@@ -43,7 +43,7 @@ class Subject:
 
     def plain(self, **settings: Any) -> Any:
         """Return the plain model. `settings` go before what the request pins."""
-        estimator = TableKNNClassifier if self.dataset.labels else TableKNNRegressor
+        estimator: Any = TableKNNClassifier if self.dataset.labels else TableKNNRegressor
         settings = {"scale": self.scale} | pinned(self.request) | settings
         if not self.texts:
             return estimator(**settings)

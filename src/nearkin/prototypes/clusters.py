@@ -93,9 +93,9 @@ def _seeded(points: Rows, count: int, random: np.random.RandomState, threads: in
         weights = gaps**2 if draw[0] else np.ones(size)
         seeds = np.argpartition(-weights / random.standard_exponential(size), len(draw) - 1)
         index = Index(points[seeds[: len(draw)]], Metric())
-        distances, rows = (part[:, 0] for part in index.nearest(points, 1, threads))
-        nearer = distances < gaps
-        gaps[nearer], nearest[nearer] = distances[nearer], draw[rows[nearer]]
+        distances, rows = index.nearest(points, 1, threads)
+        nearer = distances[:, 0] < gaps
+        gaps[nearer], nearest[nearer] = distances[nearer, 0], draw[rows[nearer, 0]]
     return nearest
 
 

@@ -132,7 +132,7 @@ class Generator(Reducer):
         """Return the new rows and their labels, class by class. A frame gives a frame."""
         library, classes = self._library(X, y)
         made = self.generate(library)
-        vars(self).pop("sample_indices_", None)
+        self.__dict__.pop("sample_indices_", None)
         if hasattr(X, "columns"):
             return type(X)(dict(zip(X.columns, made.points.T, strict=True))), classes[made.codes]
         return made.points, classes[made.codes]

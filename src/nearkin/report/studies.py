@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +19,7 @@ from nearkin.studies.summary import Summary
 from nearkin.studies.sweep import Curve
 
 _LONGEST_NAME = 24
-_DASHES = {"linewidth": 1, "linestyle": (0, (4, 3))}
+_DASHES: dict[str, Any] = {"linewidth": 1, "linestyle": (0, (4, 3))}
 
 
 @dataclass(frozen=True)
@@ -101,11 +102,10 @@ def _name_rows(axes: Axes, comparison: Comparison) -> range:
 
 @chart()
 def _curves(axes: Axes, curves: Sequence[Curve], *, balanced: bool) -> None:
-    lines = [curve.balanced_accuracies if balanced else curve.scores for curve in curves]
-    values = np.concatenate(lines)  # type: ignore[arg-type]
+    lines: list[Any] = [curve.balanced_accuracies if balanced else curve.scores for curve in curves]
+    values = np.concatenate(lines)
     low, high = values.min(), values.max()
     for curve, line, color in zip(curves, lines, charts.COLORS, strict=False):
-        assert line is not None
         axes.plot(curve.ks, line, color=color, marker="o", markersize=3 * (len(line) <= 50))
         if not balanced and curve.best.baseline > low - 0.1:
             axes.axhline(curve.best.baseline, color=color, **_DASHES)

@@ -1,5 +1,6 @@
 """Comparisons in words and tables."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -30,7 +31,8 @@ def of_comparison(comparison: Comparison) -> Summary:
         )
         remarks = []
     lines = [_line(entry, comparison) for entry in comparison.ranked]
-    table = Table.of("Scores", lines, f"{method_sentence(differences)} Times are for one split.")
+    caption = f"Gap is to the best, and times are for one split. {method_sentence(differences)}"
+    table = Table.of("Scores", lines, caption)
     details = [_pairs(differences, measure), *filter(None, map(rules_table, comparison.entries))]
     return Summary(headline, tuple(remarks), (table,), tuple(details))
 
@@ -49,10 +51,12 @@ def of_standings(standings: Standings, comparisons: Mapping[str, Comparison]) ->
     ranks = {name: f"{standings.mean_ranks[name]:.1f}" for name in ranked}
     lines += [{"File": "Mean"} | means, {"File": "Mean rank"} | ranks]
     lead = _lead(ranked[0], standings.differences)
-    few = "The test needs at least 6 files to find any difference real."
+    # Winning on all of n files has a p of 2 / 2**n.
+    needed = int(math.log2(2 * max(len(standings.differences.pairs), 1) / LEVEL)) + 1
+    few = f"The test needs at least {needed} files to find any difference real."
     return Summary(
         f"Over {len(comparisons)} files, {ranked[0]} has the best mean rank.{lead}",
-        (few,) if len(comparisons) < 6 else (),
+        (few,) if len(comparisons) < needed else (),
         (Table.of("Scores on each file", lines, method_sentence(standings.differences)),),
         (_pairs(standings.differences, min(measures)),),
     )

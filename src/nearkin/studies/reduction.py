@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
 
 from nearkin.errors import InputError
 from nearkin.estimators.auto import AutoKNNClassifier
+from nearkin.estimators.auto_shards import Spread
 from nearkin.estimators.classifier import Classifying
+from nearkin.estimators.sharded_library import ShardedLibrary
 from nearkin.estimators.stock import Stock
 from nearkin.estimators.stock_auto import AutoStock
 from nearkin.estimators.stock_plain import PlainStock
@@ -19,6 +22,7 @@ from nearkin.files.wording import counted
 from nearkin.prototypes import Reducer
 from nearkin.rules.names import terms
 from nearkin.scoring.folds import Fold
+from nearkin.shards.store import unsupported
 from nearkin.studies import wording
 from nearkin.studies.compare import Comparison, Run, judge_runs, run
 from nearkin.studies.compare_wording import method_sentence
@@ -99,6 +103,9 @@ def summarize(reduction: Reduction) -> Summary:
 
 
 def _stock(model: Any, seed: int) -> Stock:
+    check_is_fitted(model)
+    if any(isinstance(state, ShardedLibrary | Spread) for state in vars(model).values()):
+        raise unsupported("Reducing")
     if isinstance(model, AutoKNNClassifier):
         return AutoStock(model, seed)
     if not hasattr(model, "classes_"):
