@@ -3,6 +3,8 @@ from datetime import datetime
 import pytest
 
 from nearkin.errors import InputError
+from nearkin.files.options import ReadOptions
+from nearkin.files.table import read_table
 
 
 def kind(table):
@@ -67,6 +69,15 @@ def test_dates_in_the_usual_spellings(read_column, form):
     assert values(read_column([day.strftime(form) for day in days])) == days
 
 
+def test_plain_dates_with_surprises_far_down(saved):
+    start = "day,class\n" + "2024-01-02,a\n1900-01-01,b\n" * 300
+    for last, expected in ("25/12/2024", datetime(2024, 12, 25)), ("2024-02-31", None), ("?", None):
+        table = read_table(saved(f"{start}{last},a\n"), ReadOptions(missing=("1900-01-01",)))
+        assert table.frame["day"][-3:].to_list() == [datetime(2024, 1, 2), None, expected]
+    with pytest.raises(InputError, match="--date-order"):
+        read_table(saved(f"{start}03/04/2024,a\n"))
+
+
 def test_dates_that_fit_two_orders_are_asked_about(read_column):
     cells = ["01/02/2024", "03/04/2024", "05/06/2024"]
     with pytest.raises(InputError, match="--date-order"):
@@ -117,3 +128,9 @@ def test_distinct_measures_are_not_ids(read_column, name):
 def test_free_text(read_column, form):
     table = read_column([form.format(row) for row in range(30)])
     assert (table.texts, table.features) == (["x"], ["size"])
+
+
+@pytest.mark.parametrize("last", ["oak", "fir"])
+def test_a_long_column_keeps_its_rare_values(saved, last):
+    table = read_table(saved("x,class\n" + "1,oak\n2,Oak\n3,oak\n4,\n" * 15_000 + f"5,{last}\n"))
+    assert table.frame["class"][-4:].to_list() == ["oak", "oak", None, last]

@@ -15,7 +15,6 @@ from nearkin.estimators import auto_inputs
 from nearkin.estimators.auto import AutoKNNClassifier, Details
 from nearkin.estimators.explain import Explanation
 from nearkin.estimators.stages import Chain, Consultation, Stage, estimator_of, measured
-from nearkin.features.selection import Whitening
 from nearkin.files.wording import listed, quoted
 
 UNKNOWN = "lesion, type unknown"
@@ -86,10 +85,8 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
                 raise InputError(_TOO_FEW[number])
             columns = region if number == 1 else [*lesion, *region]
             given = {name: part[kept] for name, part in parts.items() if part is not None}
-            model = self._stage(number).fit(
-                frame[kept, columns].to_native(), answers[kept], **given
-            )
-            return Stage(model._fitted, kept, tuple(region if number == 1 else lesion))
+            model = self._stage().fit(frame[kept, columns].to_native(), answers[kept], **given)
+            return Stage(model._model, kept, tuple(region if number == 1 else lesion))
 
         first = stage(1, measured(frame, region), np.where(answers == normal, normal, unknown))
         second = None
@@ -200,15 +197,9 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"The label {quoted(unknown)} is kept for answers. Rename that class.")
         return np.array([*known, unknown], object if worded else None), normal, len(known)
 
-    def _stage(self, number: int) -> AutoKNNClassifier:
+    def _stage(self) -> AutoKNNClassifier:
         shared = ("scoring", "n_neighbors", "metric", "rule", "n_jobs", "random_state")
-        stage = AutoKNNClassifier(**{name: getattr(self, name) for name in shared})
-        if number == 2:
-            return stage
-        # Texture measures largely repeat one another, and normal cases tend to be too few to
-        # learn a distance or to choose among many rules.
-        pinned = {"metric": self.metric or "euclidean", "rule": self.rule or "triangular"}
-        return stage.set_params(features=Whitening(task="classification"), **pinned)
+        return AutoKNNClassifier(**{name: getattr(self, name) for name in shared})
 
     def _consult(self, X: Any) -> Consultation:
         chain = self._chain

@@ -90,6 +90,8 @@ def _plain(cells: pl.Series) -> pl.Series:
         cells = cells.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
     if cells.dtype == pl.Time:
         return (cells.cast(pl.Int64) // 1000).cast(MOMENT)
+    if cells.dtype == pl.Date:
+        return cells.cast(MOMENT)
     if cells.dtype.is_temporal():
         return _times_in_1970(cells.cast(MOMENT))
     first = cells.head(100).drop_nulls()

@@ -29,6 +29,7 @@ _SAMPLE_ROWS = 40
 _CELL_BYTES = 5  # A guess, to size a block.
 _PLAIN = r"(-?((0|[1-9][0-9]{0,14})(\.[0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]+)?)?"
 _PLAIN_CELLS = re.compile(rf"{_PLAIN}(\n{_PLAIN})*")
+_ISO_DATES = re.compile(r"((19|20)\d\d-\d\d-\d\d\n*)+")
 _DECIMAL_COMMA = re.compile(r"\d,(\d\d?|\d{4,})\b|\b0,\d")
 _DECIMAL_POINT = re.compile(r"\d\.(\d\d?|\d{4,})\b|\b0\.\d")
 _COUNTED_BYTES = 2**18  # Small enough to stay in the cache.
@@ -107,9 +108,12 @@ class Delimited(Source):
         return super().whole(keeps_text)
 
     def _likely_schema(self, keeps_text: KeepsText) -> dict[str, type[pl.DataType]]:
-        """Type the columns whose first cells are plain numbers. Polars then checks all the rest."""
+        """Type the columns whose first cells are plain numbers or dates. Polars checks the rest."""
         schema: dict[str, type[pl.DataType]] = dict.fromkeys(self.names, pl.String)
         columns = ["\n".join(column) for column in zip(*self._sample, strict=True)]
+        for name, column in zip(self.names, columns, strict=False):
+            if _ISO_DATES.fullmatch(column):
+                schema[name] = pl.Date
         if any("," in column and _DECIMAL_COMMA.search(column) for column in columns):
             return schema
         plain = [place for place, column in enumerate(columns) if _PLAIN_CELLS.fullmatch(column)]

@@ -241,9 +241,10 @@ class Parser:
 
 def blanked(cells: pl.Series, missing: Collection[str]) -> pl.Series:
     """Empty the cells that are spelled as one of the user's codes for missing."""
-    if cells.dtype != pl.String or not missing:
+    if not missing or not (cells.dtype == pl.String or cells.dtype.is_temporal()):
         return cells
-    return cells.set(cells.str.strip_chars().is_in(list(missing)).fill_null(False), None)
+    coded = as_text(cells).str.strip_chars().is_in(list(missing))
+    return pl.select(pl.when(~coded).then(cells)).to_series()
 
 
 def stray_warning(name: str, count: int, examples: Collection[str] | pl.Series, kind: str) -> str:

@@ -14,6 +14,7 @@ from nearkin.files.wording import listed, quoted
 
 _WHOLE = re.compile(r"([-+]?\d+)\.0*")
 _YES_OR_NO = [{"y", "n"}, {"m", "f"}, {"t", "f"}, {"no", "ok"}, {"no", "si"}]
+_LONG, _FEW_LEVELS = 50_000, 10
 _SLIP = 0.1  # A spelling this much rarer than another is a slip, even of a single letter.
 
 
@@ -61,9 +62,8 @@ def tidy_labels(
     cells: pl.Series, missing: Sequence[str]
 ) -> tuple[pl.Series, tuple[str, ...], list[str]]:
     """Give each value its commonest spelling. Return the cells, the values, and notes."""
-    if not cells.dtype.is_numeric():
-        cells = as_text(cells)
-    distinct, counts = cells.to_frame("cell").group_by("cell").len()
+    cells = _small_codes(cells) if cells.dtype.is_numeric() else as_text(cells)
+    distinct, counts = _counted(cells)
     tidied = [cell and tidy_name(cell) for cell in as_text(distinct)]
     totals: dict[str, int] = defaultdict(int)
     for label, count in zip(tidied, counts, strict=True):
@@ -82,9 +82,28 @@ def tidy_labels(
         into = listed(dict.fromkeys(spelling[label] for label in merged), 4)
         notes.append(f"In {quoted(cells.name)}, merged {listed(merged, 4)} into {into}.")
     respelled = pl.Series([spelling.get(label) for label in tidied], dtype=pl.String)
-    if cells.dtype != pl.String or not respelled.equals(distinct):
+    if cells.dtype == pl.UInt8 and not cells.has_nulls():
+        table = pl.repeat(None, 256, dtype=pl.String, eager=True).scatter(distinct, respelled)
+        cells = table.gather(cells).alias(cells.name)
+    elif cells.dtype != pl.String or not respelled.equals(distinct):
         cells = cells.replace_strict(distinct, respelled, return_dtype=pl.String)
     return cells, tuple(sorted(kept.values(), key=_natural)), notes
+
+
+def _counted(cells: pl.Series) -> tuple[pl.Series, list[int]]:
+    """The distinct cells, and how often each comes. Comparing with a few beats hashing all."""
+    if len(cells) > _LONG and len(seen := cells.head(1000).unique()) <= _FEW_LEVELS:
+        counts = [int(cells.eq_missing(seen[[place]]).sum()) for place in range(len(seen))]
+        if sum(counts) == len(cells):
+            return seen, counts
+    distinct, sizes = cells.to_frame("cell").group_by("cell").len()
+    return distinct, sizes.to_list()
+
+
+def _small_codes(numbers: pl.Series) -> pl.Series:
+    """Class codes fit in a byte as a rule, and are then far quicker to count and spell."""
+    codes = numbers.cast(pl.UInt8, strict=False)
+    return codes if codes.eq_missing(numbers).all() else numbers
 
 
 def _case_matters(labels: list[str], totals: dict[str, int]) -> bool:

@@ -16,7 +16,7 @@ from nearkin.files.options import ReadOptions
 from nearkin.files.wording import counted, listed
 from nearkin.files.writers import table_writer
 from nearkin.jobs.measuring import Measuring
-from nearkin.jobs.outputs import check_outputs
+from nearkin.jobs.outputs import check_name, check_outputs
 from nearkin.jobs.progress import Progress, silent
 from nearkin.threads import run_each, thread_count
 
@@ -57,6 +57,7 @@ def measure(
     manifest = read_manifest(path, reading, image=how.image, region=how.region, lesion=how.lesion)
     named = (file for case in manifest.cases for file in (case.image, case.region, case.lesion))
     check_outputs([output], [path, *named])
+    check_name(output, "table")
     names = _REGION_COLUMNS + (_LESION_COLUMNS if how.lesion else [])
     if taken := [name for name in names if name in manifest.cells.columns]:
         raise InputError(f"{path.name} has {listed(taken, 2)} already. Give the manifest itself.")

@@ -78,6 +78,6 @@ class BackwardSelection(_Sequential):
 
 def _best_change(judge: Judge, weights: Floats, weight: float) -> tuple[int, float]:
     """Return the first column whose change to `weight` gives the least error, and that error."""
-    columns = np.flatnonzero(weights != weight)
+    columns = np.flatnonzero(weights != weight).tolist()
     errors = judge.errors_with(weights, [(column, weight) for column in columns])
-    return int(columns[errors.argmin()]), float(errors.min())
+    return columns[errors.argmin()], float(errors.min())
