@@ -30,8 +30,9 @@ def run_auto(X, y) -> str:
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return (
-        f"nearkin {score:.2%} (score_ {model.score_:.2%}), fit {fit:.1f} s, predict {predict:.1f} s, "
-        f"peak {peak / 1e6:,.0f} MB for {X[QUERIES:].nbytes / 1e6:,.0f} MB of rows"
+        f"nearkin {score:.2%} (score_ {model.score_:.2%}), fit {fit:.1f} s, "
+        f"predict {predict:.1f} s, peak {peak / 1e6:,.0f} MB "
+        f"for {X[QUERIES:].nbytes / 1e6:,.0f} MB of rows"
     )
 
 
@@ -41,7 +42,7 @@ def table(rows: int):
 
 
 def embeddings(rows: int, columns: int = 384, classes: int = 50):
-    """Directions that carry the class through a few dozen factors, at lengths that carry nothing."""
+    """Directions carry the class, through a few dozen factors. Lengths carry nothing."""
     random = np.random.default_rng(0)
     topics = random.integers(8 * classes, size=rows + QUERIES)
     factors = random.normal(size=(8 * classes, 48))[topics] + 1.6 * random.normal(

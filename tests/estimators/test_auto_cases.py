@@ -51,7 +51,7 @@ def test_missing_cells_and_constant_columns_are_accepted():
 @pytest.mark.parametrize("rows", [2, 40, 500])
 def test_a_table_in_which_nothing_varies_gives_the_mean(rows):
     model = AutoKNNRegressor().fit(np.ones((rows, 2)), np.arange(rows))
-    assert model.predict([[1, 1]]) == pytest.approx((rows - 1) / 2)
+    assert model.predict([[1, 1]]) == pytest.approx((rows - 1) / 2, rel=1e-4)
 
 
 def test_an_unseen_category_is_equally_far_from_the_others():

@@ -74,7 +74,7 @@ class Judge:
 
     def link(self, scores: Floats, main: Trial) -> tuple[ClassLink | IntervalLink, HeldOut]:
         """Return the link fitted to held-out scores, and the predictions to score."""
-        scored = np.flatnonzero(self.split.advisers.any(axis=1)[self.split.lots])
+        scored = np.flatnonzero(self.split.advisers[self.split.lots].any(axis=1))
         order = scored[np.argsort(self.split.tested[scored])]
         rows, baseline = self.split.tested[order], self._baseline()[order]
         scores, truth, lots = scores[order], self.truth[order], self.split.lots[order]

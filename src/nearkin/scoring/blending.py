@@ -9,6 +9,7 @@ Table = NDArray[np.float32]
 PICKS = 12
 _POWERS = np.array([1, 1.5, 2], np.float32)
 _SAMPLED_ROWS = 700
+_LUCK = 4.0  # The squared error of two rows that are quite wrong.
 
 
 def class_errors(scores: Table, truth: NDArray[np.intp], tilt: Floats) -> Table:
@@ -62,6 +63,6 @@ def hedged_shares(products: Floats, staples: NDArray[np.bool_], doubt: float) ->
     On few rows, much of a candidate's lead is luck.
     """
     losses = np.diagonal(products, axis1=1, axis2=2)
-    close = staples & (losses <= 1.5 * losses.min(axis=1, keepdims=True))
+    close = staples & (losses <= 1.5 * losses.min(axis=1, keepdims=True) + _LUCK)
     shares = (1 - doubt) * choose_shares(products) + doubt * close / staples.sum().clip(1)
     return shares / shares.sum(axis=1, keepdims=True)
