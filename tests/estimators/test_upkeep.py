@@ -12,10 +12,14 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 
 from nearkin import (
+    AutoKNNClassifier,
+    AutoKNNRegressor,
     KNeighborsClassifier,
     KNeighborsRegressor,
     NearestNeighbors,
     TableKNNClassifier,
+    load,
+    save,
 )
 from nearkin.search import merged
 
@@ -178,3 +182,46 @@ def test_threads_that_predict_see_whole_models_and_threads_that_add_lose_no_row(
     labels = [label for label in range(180) if label % 3]
     assert_allclose(model.predict(100 + column(*labels)), labels)
     assert model.n_samples_fit_ == 122
+
+
+@pytest.fixture(params=[1, 2], ids=["distinct", "copies"])
+def table(request):
+    rows = np.random.default_rng(0).normal(size=(100, 2))
+    return np.tile(rows, (request.param, 1)), np.tile(
+        np.where(rows[:, 0] > 0, "b", "d"), request.param
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*Duplicates count once")
+def test_a_tuned_model_takes_a_new_class_and_forgets_it_again(table, tmp_path):
+    rows, labels = table
+    model, count = AutoKNNClassifier().fit(rows, labels), len(rows)
+    before, corner = model.predict_proba(rows), rows[:30] / 10 + [0, 3]
+    model.add(corner, ["c"] * 30).add(rows[:2], labels[:2])
+    assert model.predict([[0, 3], [2, 0], [-2, 0]]).tolist() == list("cbd")
+    assert model.explain(corner[:1])[0].neighbors[0].row == count
+    save(model, tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").predict_proba(rows), model.predict_proba(rows))
+    assert_array_equal(model.remove(count + np.arange(32)).predict_proba(rows), before)
+    model.remove([0, 1]).add([[0.1, 0.2]], ["b"], ids=["new"])
+    nearest = model.explain([[0.1, 0.2]])[0].neighbors[0]
+    assert (nearest.row, nearest.id) == (count + 32, "new")
+    assert not {0, 1} & {*model.held_out_.rows, *model.explain(rows[:1])[0].rows}
+
+
+@pytest.mark.filterwarnings("ignore:.*Duplicates count once")
+def test_a_tuned_regressor_admits_and_evicts(table):
+    rows, _ = table
+    model = AutoKNNRegressor(n_neighbors=1).fit(rows, rows[:, 0] + rows[:, 1])
+    model.add([rows[0], [0, 4]], [0, 50], admit=0.01, max_rows=60, evict="crowded")
+    assert model.row_numbers_[-1] == len(rows)
+    assert model.n_samples_fit_ == 60
+    assert model.predict([[0, 4]]) == pytest.approx(50)
+
+
+def test_a_model_of_documents_takes_more():
+    documents = [f"{word} number {n}" for n in range(12) for word in ("cat purrs", "dog barks")]
+    model = AutoKNNClassifier().fit(documents, ["cat", "dog"] * 12)
+    model.add(["cat barks"] * 3 + ["dog purrs"], ["odd"] * 4, admit="misclassified").remove([0])
+    assert model.classes_.tolist() == ["cat", "dog", "odd"]
+    assert 24 in model.explain(["cat barks"])[0].rows

@@ -1,7 +1,6 @@
 """The self-tuning estimators."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,32 +15,21 @@ from nearkin.estimators.auto_options import check_options
 from nearkin.estimators.auto_shards import Spread, fit_on_sample
 from nearkin.estimators.auto_summary import describe, importances
 from nearkin.estimators.auto_tuning import tune
-from nearkin.estimators.explain import Explanation, explanations
+from nearkin.estimators.auto_upkeep import TunedLibrary
+from nearkin.estimators.explain import explanations
+from nearkin.estimators.explanation import Details, Explanation
+from nearkin.estimators.library import Arrivals
+from nearkin.estimators.upkeep import Upkeep
 from nearkin.scoring.twins import Twins
 from nearkin.shards.cluster import computed, is_on_cluster
 from nearkin.shards.queries import chunkwise
+from nearkin.shards.store import unsupported
 from nearkin.threads import thread_count
 
 Floats = NDArray[np.float64]
 
 
-@dataclass(frozen=True)
-class Details:
-    """All that one search tells about each query.
-
-    `far` marks rows that lie far from everything stored, and `seen` those with exactly a stored
-    row's values. Classes come with `probabilities`, and numbers with `low` and `high`.
-    """
-
-    predictions: NDArray
-    far: NDArray[np.bool_]
-    seen: NDArray[np.bool_]
-    probabilities: Floats | None = None
-    low: Floats | None = None
-    high: Floats | None = None
-
-
-class _AutoKNN(BaseEstimator):
+class _AutoKNN(Upkeep, BaseEstimator):
     _fitted: Model | Spread
 
     def __init__(
@@ -99,7 +87,8 @@ class _AutoKNN(BaseEstimator):
 
     def explain(self, X: Any) -> list[Explanation]:
         """Return the stored rows and weights behind each row's answer."""
-        return [each for poll in self._polls(X) for each in explanations(self._model, poll)]
+        model = self._model
+        return [each for poll in self._polls(model, X) for each in explanations(model, poll)]
 
     def embed(self, X: Any) -> Any:
         """Return the rows as points in the main space, the one with most weight in the blend."""
@@ -163,6 +152,17 @@ class _AutoKNN(BaseEstimator):
         return len(self._model.answers)
 
     @property
+    def row_numbers_(self) -> NDArray[np.int64]:
+        """The stored rows' numbers, ascending. A row keeps its number for life."""
+        return self._model.row_numbers.copy()
+
+    @property
+    def row_ids_(self) -> NDArray | None:
+        """The stored rows' IDs, in the order of `row_numbers_`, if any were given."""
+        ids = self._model.ids
+        return None if ids is None else ids[np.arange(len(ids))]
+
+    @property
     def _model(self) -> Model:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
@@ -171,15 +171,31 @@ class _AutoKNN(BaseEstimator):
     def _cells(self, X: Any) -> Any:
         return self._model.columns.cells(computed(X), type(self).__name__)
 
-    def _polls(self, X: Any) -> Iterator[Poll]:
-        return self._model.polls(self._cells(X), thread_count(self.n_jobs))
+    def _polls(self, model: Model, X: Any) -> Iterator[Poll]:
+        """A call reads `_model` once and passes it on, as another thread may replace it."""
+        return model.polls(self._cells(X), self._threads)
 
-    def _collect(self, X: Any, *readings: Callable[[Poll], NDArray]) -> list[NDArray]:
-        batches = [[read(poll) for read in readings] for poll in self._polls(X)]
+    def _collect(self, model: Model, X: Any, *readings: Callable[[Poll], NDArray]) -> list[NDArray]:
+        batches = [[read(poll) for read in readings] for poll in self._polls(model, X)]
         return [np.concatenate(parts) for parts in zip(*batches, strict=True)]
 
-    def _seen(self, poll: Poll) -> NDArray[np.bool_]:
-        return self._model.has_seen(poll.cells)
+    def _changeable(self) -> Any:
+        model = self._model
+        if isinstance(self._fitted, Spread):
+            raise unsupported("Adding or removing rows")
+        return TunedLibrary(model)
+
+    def _keep(self, library: Any) -> None:
+        self._fitted = library.model
+
+    def _read(self, X: Any) -> tuple[Any, Any]:
+        cells = self._cells(X)
+        return self._model.members[0].space.points(cells), cells
+
+    def _guesses(self, library: Any, new: Arrivals) -> NDArray:
+        model = library.model
+        polls = model.polls(new.cells, self._threads)
+        return np.concatenate([_likeliest(model, model.probabilities(poll)) for poll in polls])
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in vars(self)
@@ -224,18 +240,19 @@ class AutoKNNClassifier(ClassifierMixin, _AutoKNN):
     def predict(self, X: Any) -> NDArray:
         """Return each row's likeliest class."""
         model = self._model
-        return self.classes_[self._collect(X, lambda p: model.probabilities(p).argmax(axis=1))[0]]
+        return self._collect(model, X, lambda poll: _likeliest(model, model.probabilities(poll)))[0]
 
     @chunkwise
     def predict_proba(self, X: Any) -> Floats:
         """Return calibrated probabilities, a column for each of `classes_`."""
-        return self._collect(X, self._model.probabilities)[0]
+        model = self._model
+        return self._collect(model, X, model.probabilities)[0]
 
     def predict_details(self, X: Any) -> Details:
         """Return predictions, probabilities and flags from one search."""
         model = self._model
-        chances, far, seen = self._collect(X, model.probabilities, model.is_far, self._seen)
-        return Details(self.classes_[chances.argmax(axis=1)], far, seen, probabilities=chances)
+        chances, far, seen = self._collect(model, X, model.probabilities, *_flags(model))
+        return Details(_likeliest(model, chances), far, seen, probabilities=chances)
 
 
 class AutoKNNRegressor(RegressorMixin, _AutoKNN):
@@ -248,21 +265,31 @@ class AutoKNNRegressor(RegressorMixin, _AutoKNN):
     @chunkwise
     def predict(self, X: Any) -> Floats:
         """Return each row's predicted number."""
-        return self._collect(X, _value)[0]
+        return self._collect(self._model, X, _value)[0]
 
     @chunkwise
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
         """Return (low, high), which hold a new row's target with about the chance `level`."""
-        values, reach = self._collect(X, _value, lambda poll: self._model.reach(poll, level))
+        model = self._model
+        values, reach = self._collect(model, X, _value, lambda poll: model.reach(poll, level))
         return values - reach, values + reach
 
     def predict_details(self, X: Any, level: float = 0.9) -> Details:
         """Return predictions, intervals and flags from one search."""
         model = self._model
         values, reach, far, seen = self._collect(
-            X, _value, lambda poll: model.reach(poll, level), model.is_far, self._seen
+            model, X, _value, lambda poll: model.reach(poll, level), *_flags(model)
         )
         return Details(values, far, seen, low=values - reach, high=values + reach)
+
+
+def _likeliest(model: Model, chances: Floats) -> NDArray:
+    assert model.classes is not None
+    return model.classes[chances.argmax(axis=1)]
+
+
+def _flags(model: Model) -> tuple[Callable[[Poll], NDArray], ...]:
+    return model.is_far, lambda poll: model.has_seen(poll.cells)
 
 
 def _value(poll: Poll) -> Floats:

@@ -8,6 +8,7 @@ from sklearn.utils import column_or_1d
 
 from nearkin.errors import InputError
 from nearkin.estimators.auto_tuning import Training
+from nearkin.estimators.labels import checked_ids
 from nearkin.features.columns import is_missing
 from nearkin.features.text.columns import read_rows
 
@@ -31,7 +32,7 @@ def read(
         classes,
         None if groups is None else _ranks("groups", _one_each("groups", groups, count))[1],
         None if times is None else _ranks("times", _one_each("times", times, count))[1],
-        None if ids is None else storable(_one_each("ids", ids, count)),
+        checked_ids(ids, count),
     )
 
 
@@ -67,13 +68,6 @@ def _ranks(name: str, values: NDArray) -> tuple[NDArray, NDArray[np.intp]]:
         raise InputError(f"{name} mixes text with other values. Make them all one type.") from None
     places = {value: place for place, value in enumerate(distinct)}
     return np.fromiter(distinct, object), np.fromiter(map(places.get, values), np.intp)
-
-
-def storable(ids: NDArray) -> NDArray:
-    """Return IDs as numbers or text."""
-    if ids.dtype.kind in "biufU":
-        return ids
-    return np.array(["" if is_missing(value) else str(value) for value in ids], object)
 
 
 def _classes(y: NDArray) -> tuple[NDArray, NDArray]:

@@ -1,7 +1,7 @@
 """A fitted self-tuning model: what is saved, and how it answers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from nearkin.estimators.auto_voters import Voters
+from nearkin.estimators.explanation import sampled
+from nearkin.estimators.library import are_numbers
 from nearkin.features.columns import Cells, Columns
 from nearkin.features.examples import PARTS
 from nearkin.features.spaces import Space
@@ -25,7 +27,6 @@ Floats = NDArray[np.float64]
 
 SPREAD_PLACES = 12
 _NUMBERS_AT_ONCE = 1 << 21
-_SAMPLED_CELLS = 1 << 20
 _SPLIT_VOTE = 1e-12
 
 
@@ -93,7 +94,8 @@ class Model:
     """The stored rows and the blend, whose first member has the main space.
 
     `answers` are positions in `classes`, or targets where that is None. A query is far if its
-    nearest row in the main space lies beyond `far_distance`.
+    nearest row in the main space lies beyond `far_distance`. Once rows have been added or
+    removed, each has one of `numbers`, which are all below `issued`.
     """
 
     columns: Columns | TextColumns
@@ -107,16 +109,20 @@ class Model:
     link: ClassLink | IntervalLink
     far_distance: float
     assessment: Assessment
+    numbers: NDArray[np.int64] | None = None
+    issued: int | None = None
 
     def __post_init__(self) -> None:
         count = len(self.answers)
         per_row = [self.answers, self.parts, self.twins.sets]
-        per_row += [] if self.ids is None else [self.ids]
+        per_row += [each for each in (self.ids, self.numbers) if each is not None]
         if any(each.shape != (count,) for each in per_row) or not (count and self.members):
             raise ValueError("the model's arrays differ in length, or are empty")
         shaped = self.cells.shape == (count, self.columns.width) and self.cells.dtype.kind == "f"
         if not shaped or issparse(self.cells) != self.columns.is_sparse:
             raise ValueError("the stored rows do not fit the model's columns")
+        if self.numbers is not None and not are_numbers(self.numbers, self.next_number):
+            raise ValueError("the stored rows' numbers are out of order")
         self._check_answers()
         for member in self.members:
             member.space.check(self.columns.width)
@@ -133,6 +139,44 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def row_numbers(self) -> NDArray[np.int64]:
+        """Each stored row's number, which it keeps for life."""
+        return np.arange(len(self.answers)) if self.numbers is None else self.numbers
+
+    @property
+    def next_number(self) -> int:
+        """The number that an added row gets."""
+        return len(self.answers) if self.issued is None else self.issued
+
+    def for_classes(self, classes: NDArray) -> tuple[ClassLink, Assessment]:
+        """Return the link and the assessment over other classes. A new one counts as the rarest."""
+        known, held = self.classes, self.assessment.held_out
+        assert isinstance(self.link, ClassLink) and known is not None
+        assert held.probabilities is not None
+        sources = known.searchsorted(classes).clip(0, len(known) - 1)
+        is_known = known[sources] == classes
+        chances = held.probabilities[:, sources] * is_known
+        # A class that is gone must not stay on as the baseline's answer.
+        baseline = classes.take(classes.searchsorted(held.baseline), mode="clip")
+        held = replace(held, baseline=baseline, probabilities=chances)
+        tilt = np.where(is_known, self.link.tilt[sources], self.link.tilt.max())
+        return replace(self.link, tilt=tilt), replace(self.assessment, held_out=held)
+
+    def take_over(self, earlier: "Model", row_prints: NDArray[np.uint64]) -> None:
+        """Build on what was worked out for a model of the first of these rows."""
+        vars(self)["row_prints"] = row_prints
+        if "voters" in vars(earlier):
+            cells = self.cells[self.counted[len(earlier.counted) :]]
+            answers = self.answers[self.counted] if self.twins.are_copies else self.answers
+            classes = 0 if self.classes is None else len(self.classes)
+            vars(self)["voters"] = [each.added(cells, answers, classes) for each in earlier.voters]
+
+    @cached_property
+    def row_prints(self) -> NDArray[np.uint64]:
+        """Each stored row's fingerprint."""
+        return fingerprints(self.cells)
 
     @cached_property
     def counted(self) -> NDArray[np.intp]:
@@ -205,15 +249,14 @@ class Model:
 
     def sampled_cells(self) -> Cells:
         """Return enough of the stored rows to tell how they spread."""
-        wanted = 2000 if self.columns.is_sparse else max(_SAMPLED_CELLS // self.columns.count, 200)
-        return self.cells[:: -(-len(self.answers) // min(wanted, 2000))]
+        return sampled(self.columns, self.cells)
 
     def _extremes(self) -> tuple[Floats, Floats]:
         return np.fmin.reduce(self.cells), np.fmax.reduce(self.cells)
 
     @cached_property
     def _prints(self) -> NDArray[np.uint64]:
-        return np.sort(fingerprints(self.cells))
+        return np.sort(self.row_prints)
 
     @cached_property
     def _usual_range(self) -> tuple[Floats, Floats]:

@@ -18,7 +18,6 @@ from nearkin.estimators.labels import Classes, checked_y
 from nearkin.features.columns import Cells
 from nearkin.rules.local import LocalFit
 from nearkin.rules.tally import Neighborhoods, neighborhoods
-from nearkin.scoring.links import ClassLink
 from nearkin.scoring.twins import fingerprints
 from nearkin.shards.arrays import ShardedArray
 from nearkin.shards.blocks import Block, Blocks, sample_of
@@ -66,22 +65,17 @@ class Spread:
     def model(self) -> Model:
         """The sample's blend, with every row of the shards."""
         sample, store = self.sample, self.store
-        link, held_out = sample.link, sample.assessment.held_out
-        held_out = replace(held_out, rows=self.sampled[held_out.rows])
-        if isinstance(link, ClassLink):  # A rare class may be missing from the sample.
-            assert self.classes is not None and held_out.probabilities is not None
-            known = self.classes.searchsorted(sample.classes)  # type: ignore[arg-type]
-            tilt = np.full(len(self.classes), link.tilt.max())
-            chances = np.zeros((len(held_out.rows), len(tilt)), held_out.probabilities.dtype)
-            tilt[known], chances[:, known] = link.tilt, held_out.probabilities
-            link, held_out = replace(link, tilt=tilt), replace(held_out, probabilities=chances)
+        link, assessment = sample.link, sample.assessment
+        if self.classes is not None:  # A rare class may be missing from the sample.
+            link, assessment = sample.for_classes(self.classes)
+        held_out = replace(assessment.held_out, rows=self.sampled[assessment.held_out.rows])
         spread: dict[str, Any] = {
             "cells": ShardedArray(store, attrgetter("cells"), sample.cells.shape[1:]),
             "answers": ShardedArray(store, attrgetter("answers")),
             "ids": None if sample.ids is None else ShardedArray(store, attrgetter("ids")),
             "classes": self.classes,
             "link": link,
-            "assessment": replace(sample.assessment, held_out=held_out),
+            "assessment": replace(assessment, held_out=held_out),
         }
         return _SpreadModel(**sample.__getstate__() | spread, store=store, sample=sample)
 

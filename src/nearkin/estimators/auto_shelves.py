@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from nearkin.estimators import auto_inputs
 from nearkin.estimators.auto_voters import Voters
+from nearkin.estimators.labels import checked_ids
 from nearkin.features.columns import Cells
 from nearkin.features.examples import PARTS
 from nearkin.scoring.twins import fingerprints
@@ -55,7 +56,7 @@ class Shelving:
         else:
             classes = len(self.classes)
             answers = self.classes.searchsorted(y).clip(max=classes - 1).astype(np.int32)
-        ids = auto_inputs.storable(block.given["ids"]) if "ids" in block.given else None
+        ids = checked_ids(block.given.get("ids"), len(block))
         parts = np.full(len(block), PARTS, np.uint8)
         ours = slice(*self.sampled.searchsorted([start, start + len(block)]))
         parts[self.sampled[ours] - start] = self.parts[ours]
@@ -63,7 +64,7 @@ class Shelving:
         if len(copies := self.copies[np.isin(self.copies, self.sampled[ours])]):
             counted = np.delete(np.arange(len(block)), copies - start)
             for each in voters:
-                each.index = Merged.subset(each.index, counted) if len(counted) else None  # type: ignore[assignment]
+                each.index = Merged.subset(each.index, counted) if len(counted) else None
         size = cells.nbytes + answers.nbytes + sum(each.points.nbytes for each in voters)
         return Shelf(cells, answers, ids, voters), size
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from nearkin.estimators.auto_model import Model
+from nearkin.estimators.explanation import column_shares
 from nearkin.rules.likeness import CentroidVote
 from nearkin.rules.local import LocalFit, Rule
 
@@ -16,12 +16,7 @@ def importances(model: Model) -> Floats:
     total, sample = np.zeros(model.columns.count), model.sampled_cells()
     for member in model.members:
         columns, points = member.space.by_column(sample)
-        if sparse.issparse(points):
-            variances = np.asarray(points.power(2).mean(axis=0) - np.square(points.mean(axis=0)))[0]
-        else:
-            variances = points.var(axis=0)
-        spreads = np.sqrt(np.bincount(columns, variances.clip(0), len(total)))
-        total += sum(member.shares) * spreads / (spreads.sum() or 1)
+        total += sum(member.shares) * column_shares(columns, points, len(total))
     return total / (total.sum() or 1)
 
 

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from nearkin.estimators.growing import appended
 from nearkin.features.columns import Cells
 from nearkin.features.text.spaces import AnySpace
 from nearkin.rules.likeness import Centroids, CentroidVote
 from nearkin.rules.local import Rule, place_weights
 from nearkin.rules.tally import Neighborhoods, class_payload, neighborhoods
 from nearkin.search import Index
+from nearkin.search.merged import Merged
 from nearkin.threads import run_spans
 
 Floats = NDArray[np.float64]
@@ -34,7 +36,18 @@ class Voters:
     ) -> None:
         self.space, self.answers, self.classes = space, answers, classes
         self.points = space.points(cells, parts)
-        self.index = Index(self.points, space.metric)
+        self.index: Any = Index(self.points, space.metric)
+
+    def added(self, cells: Cells, answers: NDArray, classes: int) -> "Voters":
+        """Return voters with these rows too, placed as queries are. `answers` are those of all."""
+        grown = object.__new__(Voters)
+        grown.space, grown.answers, grown.classes = self.space, answers, classes
+        grown.points, grown.index = self.points, self.index
+        if cells.shape[0]:
+            points = self.space.points(cells)
+            grown.points = appended(self.points, points)
+            grown.index = Merged.of(self.index).added(points)
+        return grown
 
     def search(
         self, queries: Cells, k: int, threads: int, own: NDArray[np.intp] | None = None

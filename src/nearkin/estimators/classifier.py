@@ -70,7 +70,11 @@ class Classifying(Voting):
 
 def _fallback(poll: Poll, output: int) -> Any:
     answer = poll.fallback()
-    return answer[output] if isinstance(answer, tuple) else answer
+    if isinstance(answer, tuple):
+        return answer[output]
+    # A rule's name cannot tell the label "1" from the label 1.
+    labels = poll.library.classes[output].labels
+    return next((label for label in labels if str(label) == str(answer)), answer)
 
 
 def _with_label(labels: NDArray[Any], label: Any) -> NDArray[Any]:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
-from nearkin.features.columns import Cells, Columns
+from nearkin.features.columns import Cells
 
 Floats = NDArray[np.float64]
 
@@ -35,7 +36,10 @@ class Details:
 
 @dataclass(frozen=True)
 class Neighbor:
-    """A stored row as the user gave it. `near_on` names the columns that make it near."""
+    """A stored row as the user gave it. `near_on` names the columns that make it near.
+
+    Text is not kept, but `terms` are those that it shares with the query, the weightiest first.
+    """
 
     row: int
     id: Any
@@ -43,25 +47,28 @@ class Neighbor:
     answer: Any
     values: dict[str, Any]
     near_on: tuple[str, ...]
+    terms: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class TieGroup:
     """`count` rows at one distance, too many to list, that share `weight` equally.
 
-    `answer` is their share of each class, or their mean target. With `is_class`, they are instead
-    all the rows of one class, which is at that distance as a whole.
+    `answer` is their share of each class, or their mean target. With a `label`, they are instead
+    all the rows of that class, which is at that distance as a whole.
     """
 
     count: int
     distance: float
     weight: float
     answer: Any
-    is_class: bool = False
+    label: Any = None
 
     def __str__(self) -> str:
-        if self.is_class:
-            return f"a class of {self.count:,} row{'s' * (self.count > 1)}, at {self.distance:.6g}"
+        if self.label is not None:
+            return (
+                f"{self.label} as a whole ({self.count:,} stored), at distance {self.distance:.3g}"
+            )
         return f"{self.count:,} rows that are equally near"
 
 
@@ -96,7 +103,8 @@ class Explanation:
             name = f"row {each.row}" + ("" if each.id is None else f" ({each.id})")
             near = ", ".join(f"{c} = {_shown(each.values.get(c, 0))}" for c in each.near_on)
             line = f"{each.weight:7.1%}  {name}: {_shown(each.answer)}"
-            lines.append(f"{line}; near on {near}" if near else line)
+            line += f"; near on {near}" if near else ""
+            lines.append(f"{line}; shares {', '.join(each.terms)}" if each.terms else line)
         lines += [f"{tie.weight:7.1%}  {tie}" for tie in self.ties]
         if others := len(self.rows) - len(self.neighbors):
             lines.append(f"{self.weight_left:7.1%}  {others} other row{'s' * (others > 1)}")
@@ -124,15 +132,17 @@ class Explainer:
 
     `answers` are positions in `classes`, or targets where that is None. `by_column` returns the
     column that each axis of the model's space comes from, and the given rows on those axes.
+    `sample` is enough of the rows to tell how they spread.
     """
 
-    columns: Columns
+    columns: Any
     cells: Cells
     answers: NDArray
     classes: NDArray | None
     ids: NDArray | None
     numbers: NDArray | None
     by_column: Callable[[Cells], tuple[NDArray, Any]]
+    sample: Cells
 
     def explain(
         self, query: Cells, say: Say, prediction: Any, scores: Any, chances: Any, far: bool
@@ -147,7 +157,9 @@ class Explainer:
         ids = [None] * len(shown) if self.ids is None else self.ids[shown].tolist()
         values = [self.columns.values(self.cells, row) for row in shown]
         facts = numbers.tolist(), ids, weights.tolist(), answers.tolist(), values
-        neighbors = tuple(map(Neighbor, *facts, self._near_on(query, shown)))
+        neighbors = tuple(
+            map(Neighbor, *facts, self._near_on(query, shown), self.terms(query, shown))
+        )
         confidence = None if self.classes is None else float(chances.max())
         share = None if self.classes is None else scores[chances.argmax()]
         sentence = _sentence(prediction, confidence, share, _voters(len(rows), say.ties), far)
@@ -164,20 +176,28 @@ class Explainer:
             sentence,
         )
 
+    def terms(self, query: Cells, rows: NDArray[np.intp]) -> list[tuple[str, ...]]:
+        """Name the terms that each row shares with the query, if the model holds text."""
+        return [()] * len(rows)
+
     @cached_property
-    def _usual(self) -> tuple[Floats, Floats]:
-        """The mean and variance of each axis."""
-        points = self.by_column(sampled(self.columns, self.cells))[1]
-        return points.mean(axis=0), points.var(axis=0)
+    def _usual(self) -> tuple[Floats, Floats] | None:
+        """The mean and variance of each axis, unless the axes are sparse."""
+        points = self.by_column(self.sample)[1]
+        return None if issparse(points) else (points.mean(axis=0), points.var(axis=0))
 
     def _near_on(self, query: Cells, rows: NDArray[np.intp]) -> list[tuple[str, ...]]:
         """Name the columns in which each row is nearer the query, by most, than stored rows are."""
-        if self.columns.is_sparse:
+        texts = getattr(self.columns, "texts", ())  # `terms` speaks for those.
+        if not len(rows) or (self._usual is None and texts):
+            return [()] * len(rows)
+        if self._usual is None:
             savings = self.cells[rows].multiply(query).toarray()
         else:
             (columns, points), (_, at) = self.by_column(self.cells[rows]), self.by_column(query)
             by_axis = (at - self._usual[0]) ** 2 + self._usual[1] - (at - points) ** 2
-            savings = [np.bincount(columns, each, self.columns.count) for each in by_axis]
+            savings = np.array([np.bincount(columns, each, self.columns.count) for each in by_axis])
+            savings[:, [*texts]] = 0
         best = [np.argsort(-saved, kind="stable")[:SHOWN_COLUMNS] for saved in savings]
         return [
             tuple(self.columns.name(column) for column in columns if saved[column] > 0)
@@ -185,17 +205,31 @@ class Explainer:
         ]
 
 
-def sampled(columns: Columns, cells: Cells) -> Cells:
+def sampled(columns: Any, cells: Cells) -> Cells:
     """Return enough evenly spaced rows to tell how the columns spread."""
     wanted = 2000 if columns.is_sparse else max(_SAMPLED_CELLS // columns.count, 200)
     return cells[:: -(-cells.shape[0] // min(wanted, 2000))]
 
 
+def column_shares(columns: NDArray, points: Any, count: int) -> Floats:
+    """Return each of `count` columns' share of the points' spread, given each axis's column."""
+    if issparse(points):
+        variances = np.ravel(points.power(2).mean(axis=0) - np.square(points.mean(axis=0)))
+    else:
+        variances = points.var(axis=0)
+    spreads = np.sqrt(np.bincount(columns, variances.clip(0), count))
+    return spreads / (spreads.sum() or 1)
+
+
 def _voters(rows: int, ties: tuple[TieGroup, ...]) -> str:
-    if any(tie.is_class for tie in ties):
+    if any(tie.label is not None for tie in ties):
         return "the classes, each measured as a whole"
     count = rows + max((tie.count for tie in ties), default=0)
     return f"{count:,} similar stored row{'s' * (count > 1)}" if count else ""
+
+
+def _percent(share: float) -> str:
+    return "over 99%" if 0.995 <= share < 1 - 1e-6 else f"{share:.0%}"
 
 
 def _sentence(prediction: Any, confidence: float | None, share: Any, among: str, far: bool) -> str:
@@ -205,7 +239,7 @@ def _sentence(prediction: Any, confidence: float | None, share: Any, among: str,
         sentence = f"Predicted {_shown(prediction)}, the weighted mean of {among}"
     else:
         sentence = (
-            f"Predicted {prediction} with probability {confidence:.0%}: "
-            f"it has {share:.0%} of the weight of {among}"
+            f"Predicted {prediction} with probability {_percent(confidence)}: "
+            f"it has {_percent(share)} of the weight of {among}"
         )
     return sentence + (", but this row lies far from all of them." if far else ".")

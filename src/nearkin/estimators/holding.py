@@ -41,6 +41,12 @@ class Holding(Upkeep):
         library = self._library
         return library.numbers_of(library.slots).copy()
 
+    @property
+    def row_ids_(self) -> NDArray[Any] | None:
+        """The stored rows' IDs, in the order of `row_numbers_`, if any were given."""
+        library = self._library
+        return None if library.ids is None else library.ids[library.slots]
+
     def prepare(self) -> Self:
         """Build the index and compile the search now, so that the first request does not wait."""
         library = self._library

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.errors import InputError
 from nearkin.estimators.growing import appended
 from nearkin.estimators.labels import Classes, row_weights
 from nearkin.rules.answers import Labels, Targets
@@ -160,17 +159,14 @@ class Library:
             old["answers"] = self._recoded(classes)
             more["answers"] = np.column_stack([codes for _, codes in joined])
         for name, blank in (("weights", 1.0), ("ids", None)):
-            if (old[name] is None) != (more[name] is None):
-                side, size = (old, self.size) if old[name] is None else (more, count)
-                side[name] = np.full(size, blank)
+            sides = (old[name], self.size), (more[name], count)
+            old[name], more[name] = both_or_neither(*sides, blank)
         grown = {name: appended(old[name], more[name]) for name in old if old[name] is not None}
         index = Merged.of(self.index).added(new.points)
         return replace(self, index=index, issued=self.issued + count, classes=classes, **grown)
 
     def removed(self, slots: Ints) -> "Library":
         """Return the library without the rows in these slots, which ascend."""
-        if len(slots) >= len(self):
-            raise InputError("That would remove every stored row. Keep one, or fit a new model.")
         classes = tuple(
             each.without(self.answers[slots, output]) for output, each in enumerate(self.classes)
         )
@@ -211,8 +207,7 @@ class SavedLibrary(Library):
         if numbers is None:
             sound = sound and self.issued == count
         else:
-            ordered = numbers.ndim == 1 and (np.diff(numbers, prepend=-1) > 0).all()
-            sound = sound and ordered and numbers.dtype.kind == "i" and numbers[-1] < self.issued
+            sound = sound and are_numbers(numbers, self.issued)
         if self.weights is not None:
             sound = sound and self.weights.ndim == 1 and (self.weights >= 0).all()
         if self.answers is not None:
@@ -233,6 +228,21 @@ def checked_top(weight: float) -> float:
     if not weight:
         raise ValueError("Every row's weight is zero. Give at least one a non-zero weight.")
     return weight
+
+
+def are_numbers(numbers: NDArray[Any], issued: int) -> bool:
+    """Whether these can be rows' numbers: whole, ascending, and from 0 to under `issued`."""
+    is_list = numbers.ndim == 1 and numbers.dtype.kind == "i"
+    return bool(
+        is_list and numbers[0] >= 0 and numbers[-1] < issued and (numbers[1:] > numbers[:-1]).all()
+    )
+
+
+def both_or_neither(old: tuple[Any, int], new: tuple[Any, int], blank: Any) -> list[Any]:
+    """Given each side's values and its count of rows, fill in blanks if only one has any."""
+    if old[0] is None and new[0] is None:
+        return [None, None]
+    return [np.full(count, blank) if values is None else values for values, count in (old, new)]
 
 
 def _values(library: Library) -> tuple[Any, ...]:

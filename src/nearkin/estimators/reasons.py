@@ -1,12 +1,15 @@
 """Why a plain estimator gave its answers, and how far to trust each."""
 
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.errors import InputError
-from nearkin.estimators.explanation import Details, Explainer, Explanation, Say, TieGroup
+from nearkin.estimators.explanation import Details, Explainer, Explanation, Say, TieGroup, sampled
+from nearkin.estimators.library import Library
 from nearkin.estimators.polls import Poll
 from nearkin.kernels.ballots import DISTANCE, VOTE
 from nearkin.rules.ballots import Ballots
@@ -39,6 +42,11 @@ def details(model: Any, poll: Poll, level: float) -> Details:
         nearest = search(poll.voters, poll.question, 1).distances[:, 0]
     far, seen = _is_far(poll, nearest), nearest == 0
     if poll.library.classes:
+        if not parts[1].any(axis=1).all():
+            raise InputError(
+                "The answer for an empty ball is not one of the classes, so it has no probability. "
+                "Name a class, or leave the answer out."
+            )
         return Details(parts[0], far, seen, probabilities=parts[1])
     reach = model._reach(poll, level)
     return Details(parts[0], far, seen, low=parts[0] - reach, high=parts[0] + reach)
@@ -63,6 +71,7 @@ def explanations(model: Any, poll: Poll, queries: Any) -> list[Explanation]:
         library.ids,
         library.numbers,
         model._by_column,
+        sampled(model._columns, library.rows),
     )
     far = _is_far(poll, search(voters, poll.question, 1).distances[:, 0])
     found = [each for batch in poll.count(read) for each in batch]
@@ -74,40 +83,32 @@ def explanations(model: Any, poll: Poll, queries: Any) -> list[Explanation]:
 
 def _says(poll: Poll, ballots: Ballots) -> list[Say]:
     """Return each query's rows and tie groups, with weights that add up to 1."""
-    answers, voters = poll.voters.answers[0], poll.voters
-    votes, groups = ballots.votes * answers.weights_of(ballots.rows), _crowds(poll, ballots)
-    says = []
-    for query in range(len(ballots)):
-        own = slice(ballots.offsets[query], ballots.offsets[query + 1])
-        rows, weights, ties = ballots.rows[own], votes[own], groups.get(query, [])
+    votes = ballots.votes * poll.voters.answers[0].weights_of(ballots.rows)
+    crowds, says = _crowds(poll, ballots), []
+    for query, (start, stop) in enumerate(pairwise(ballots.offsets)):
+        rows, weights, ties = ballots.rows[start:stop], votes[start:stop], crowds.get(query, [])
         if ballots.stand_ins:
-            places = voters.firsts.argsort()[np.sort(voters.firsts).searchsorted(rows)]
-            ties = [
-                (len(voters.members[place]), distance, weight, np.arange(answers.classes) == code)
-                for place, distance, weight, code in zip(
-                    places, ballots.distances[own], weights, voters.codes[rows], strict=True
-                )
-            ]
+            ties = _classes(poll.library, rows, ballots.distances[start:stop], weights)
             rows, weights = rows[:0], weights[:0]
-        total = weights.sum() + sum(weight for _, _, weight, _ in ties) or 1.0
-        says.append(
-            Say(
-                rows,
-                weights / total,
-                tuple(
-                    TieGroup(
-                        int(count), float(d), float(w / total), 1.0 * answer, ballots.stand_ins
-                    )
-                    for count, d, w, answer in ties
-                    if w
-                ),
-            )
-        )
+        total = float(weights.sum() + sum(tie.weight for tie in ties)) or 1.0
+        shares = tuple(replace(tie, weight=tie.weight / total) for tie in ties if tie.weight)
+        says.append(Say(rows, weights / total, shares))
     return says
 
 
-def _crowds(poll: Poll, ballots: Ballots) -> dict[int, list[tuple[Any, ...]]]:
-    """Return the count, distance, weight and answer of each query's crowd, if it has one."""
+def _classes(
+    library: Library, rows: NDArray[np.int64], distances: Floats, weights: Floats
+) -> list[TieGroup]:
+    """Return the classes that these rows stand in for, the weightiest first."""
+    classes, codes = library.classes[0], library.answers[rows, 0]
+    answers = 1.0 * (codes[:, None] == np.arange(len(classes)))
+    facts = classes.sizes[codes].tolist(), distances.tolist(), weights.tolist()
+    groups = map(TieGroup, *facts, answers, classes.labels[codes].tolist())
+    return sorted(groups, key=lambda group: -group.weight)
+
+
+def _crowds(poll: Poll, ballots: Ballots) -> dict[int, list[TieGroup]]:
+    """Return each query's crowd, if it has one."""
     if (crowds := ballots.crowds) is None:
         return {}
     answers = poll.voters.answers[0]
@@ -119,7 +120,9 @@ def _crowds(poll: Poll, ballots: Ballots) -> dict[int, list[tuple[Any, ...]]]:
         weights = totals[:, -1]
         means = (totals[:, 0] / weights).tolist()
     votes = crowds.entries[VOTE] * weights / counts
-    groups = zip(counts, crowds.entries[DISTANCE], votes, means, strict=True)
+    groups = map(
+        TieGroup, counts.tolist(), crowds.entries[DISTANCE].tolist(), votes.tolist(), means
+    )
     return {query: [group] for query, group in zip(crowds.which.tolist(), groups, strict=True)}
 
 

@@ -40,6 +40,8 @@ class Fitted:
     def __post_init__(self) -> None:
         columns = self.library.rows.shape[1]
         sound = self.library.index.rows.shape[1] == columns
+        if getattr(self.library.index.metric, "metric", None) == "precomputed":
+            sound = sound and len(self.library.index) == columns
         if self.factors is not None:
             shapes = (columns,), (columns, columns)
             sound = (

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.estimators.auto import AutoKNNClassifier, Details
+from nearkin.estimators.auto import AutoKNNClassifier
 from nearkin.estimators.auto_model import Model
-from nearkin.estimators.explain import Explanation
+from nearkin.estimators.explanation import Details, Explanation
 from nearkin.features.columns import read_training
 from nearkin.stored import stored
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from nearkin.errors import InputError
 from nearkin.estimators.choosing import best_k
 from nearkin.estimators.classifier import Classifying
+from nearkin.estimators.explanation import column_shares, sampled
 from nearkin.estimators.labels import Classes, checked_ids, checked_y
 from nearkin.estimators.library import Library, SavedLibrary
 from nearkin.estimators.reducing import reduced
@@ -18,6 +19,7 @@ from nearkin.estimators.regressor import Regressing
 from nearkin.estimators.table_space import TableSpace, fit_space, method_for
 from nearkin.estimators.voting import Voting
 from nearkin.features.columns import Columns, read_training
+from nearkin.features.mixed import Mixed
 from nearkin.metrics import ForeignMetric, Metric
 from nearkin.rules.names import name_of, terms
 from nearkin.search import Index
@@ -143,6 +145,18 @@ class _TableKNN(Voting, BaseEstimator):
             if method is not None:
                 parts.append(f"{kind} by {method}")
         return ", ".join(parts)
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """With a feature method, each input column's share of the distance."""
+        if self.features is None:
+            raise AttributeError("No feature method has weighed the columns.")
+        library = self._library
+        mixed = getattr(library.index.metric, "metric", None)
+        if isinstance(mixed, Mixed):
+            return mixed.weights / mixed.weights.sum()
+        columns, points = self._by_column(sampled(self._columns, library.rows))
+        return column_shares(columns, points, self._columns.count)
 
     @property
     def feature_kinds_(self) -> list[str]:

@@ -74,6 +74,10 @@ class Upkeep:
         with _LOCKS.setdefault(self, threading.Lock()):
             library = self._changeable()
             slots = np.union1d(_numbered(library, rows), _identified(library, ids))
+            if len(slots) == len(library):
+                raise InputError(
+                    "That would remove every stored row. Keep one, or fit a new model."
+                )
             if len(slots):
                 self._keep(library.removed(slots))
         return self

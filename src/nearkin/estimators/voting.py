@@ -63,6 +63,7 @@ class Voting(Holding):
         voters.index.prepare(threads=self._threads, k=k)
         row = voters.stored.rows[voters.numbers_at(np.arange(1))]
         self._predictions(self._poll_points(library, row, None, k).forgiving())
+        voters.index.tied(row, np.zeros(1), voters.answers[0].payload)  # A long tie needs this.
         return self
 
     @chunkwise

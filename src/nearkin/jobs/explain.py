@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.estimators.explain import Explanation
+from nearkin.estimators.explanation import Explanation
 from nearkin.files.options import ReadOptions
 from nearkin.files.pages import excerpt
 from nearkin.files.wording import counted

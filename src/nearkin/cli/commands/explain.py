@@ -66,9 +66,10 @@ def _print(explained: "Explained", result: "Explanations") -> None:
         header.append("Shared terms")
         for cells, terms in zip(lines, [(), *(each.terms for each in why.neighbors)], strict=True):
             cells.append(" ".join(terms))
-    terminal.table([*map(str, header)], lines, right)
+    if why.neighbors:
+        terminal.table([*map(str, header)], lines, right)
     for tie in why.ties:
-        terminal.say(f"{tie.weight:6.1%}  {tie.count:,} rows that are equally near")
+        terminal.say(f"{tie.weight:6.1%}  {tie}")
     if others := len(why.rows) - len(why.neighbors):
         terminal.say(f"{why.weight_left:6.1%}  {counted(others, 'other row')}")
     if any(each.near_on for each in why.neighbors):
