@@ -1,4 +1,4 @@
-"""Sharded search: its speed on one and two workers, and the client's memory.
+"""Sharded search: its speed on one and two workers, and the client's memory (on Linux).
 
     python benchmarks/shards.py speed
     python benchmarks/shards.py memory --rows 2000000 20000000
@@ -9,7 +9,7 @@ folder: 128 MB of disk and about 250 MB of memory for each file.
 
 import argparse
 import multiprocessing
-import resource
+import re
 import tempfile
 import time
 import timeit
@@ -113,7 +113,9 @@ def client_peak(address: str, stems: list[Path], count: int, clustered: bool) ->
         model = job(lambda: collections(stems), draw(count, 1, clustered)[0])[0]
         assert model.n_samples_fit_ == SHARD * len(stems)
         held = client.run(lambda: psutil.Process().memory_info().rss)
-    return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, sum(held.values())
+    # getrusage would report the parent's peak, which a child inherits.
+    (peak,) = re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    return 1024 * int(peak), sum(held.values())
 
 
 def memory(sizes: list[int], count: int, clustered: bool) -> None:
