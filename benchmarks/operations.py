@@ -1,14 +1,17 @@
 """Time each feature through the library and through the command line.
 
-    python benchmarks/operations.py [--rows 100 10000 1000000] [--columns 8 100] [--only fit]
+    python benchmarks/operations.py [--rows 100 10000] [--columns 8] [--only fit] [--limit 60]
 
-Each figure comes from a process of its own, with kernels already compiled. A library figure is the
-call alone; a command's includes starting Python, reading and writing. Memory is the command's peak.
+Figures are seconds of CPU on one thread, so other work on the machine hardly moves them. Each comes
+from a process of its own, with kernels already compiled. A library figure is the call alone; a
+command's includes starting Python, reading and writing. Memory is the command's peak.
 """
 
 import argparse
+import math
 import multiprocessing
 import os
+import resource
 import shlex
 import shutil
 import subprocess
@@ -133,23 +136,30 @@ def time_call(name: str) -> Timing:
 
     call, compiled = getattr(Calls(), name)(), []
     with when_compiling(partial(compiled.append, True)):
-        start = time.perf_counter()
+        start = time.process_time()
         call()
-        return Timing(time.perf_counter() - start, bool(compiled))
+        return Timing(time.process_time() - start, bool(compiled))
 
 
-def time_command(name: str) -> Timing:
+def time_command(name: str, limit: int) -> Timing:
+    """A command that is stopped at the limit takes infinite seconds."""
     if Path("model.nearkin").exists():
         shutil.copyfile("model.nearkin", "copy.nearkin")
-    command = [sys.executable, "-m", "nearkin", *shlex.split(COMMANDS[name])]
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "nearkin", *shlex.split(COMMANDS[name])],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        preexec_fn=partial(resource.setrlimit, resource.RLIMIT_CPU, (limit, limit)),
+    ) as process:
         said = process.stderr.read().decode()
         _, status, usage = os.wait4(process.pid, 0)
+    seconds = usage.ru_utime + usage.ru_stime
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    if os.WIFSIGNALED(status) and seconds > 0.9 * limit:
+        return Timing(math.inf, False, megabytes)
     if status:
         raise SystemExit(f"nearkin {COMMANDS[name]} failed:\n{said}")
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    return Timing(time.perf_counter() - start, "Compiling" in said, usage.ru_maxrss / unit)
+    return Timing(seconds, "Compiling" in said, megabytes)
 
 
 def warm(measure: Callable[[], Timing]) -> Timing:
@@ -157,16 +167,19 @@ def warm(measure: Callable[[], Timing]) -> Timing:
     return measure() if first.compiled else first
 
 
-def run(rows: int, columns: int, names: list[str]) -> None:
+def run(rows: int, columns: int, names: list[str], limit: int) -> None:
     in_own_process(write_tables, rows, columns)
     for name in names:
-        if "copy.nearkin" in COMMANDS[name].split()[:2] and not Path("model.nearkin").exists():
-            time_command("fit")
-        command, library = warm(partial(time_command, name)), ""
-        if hasattr(Calls, name):
-            library = f"{warm(partial(in_own_process, time_call, name)).seconds:.2f}"
-        cells = [name, f"{rows:,}", columns, library, f"{command.seconds:.1f}"]
-        print("|", " | ".join(map(str, [*cells, f"{command.megabytes:,.0f}"])), "|", flush=True)
+        if COMMANDS[name].split()[1] == "copy.nearkin" and not Path("model.nearkin").exists():
+            time_command("fit", 100 * limit)
+        command = warm(partial(time_command, name, limit))
+        library, seconds = "", f"over {limit}"
+        if command.seconds < math.inf:
+            seconds = f"{command.seconds:.1f}"
+            if hasattr(Calls, name):
+                library = f"{warm(partial(in_own_process, time_call, name)).seconds:.2f}"
+        cells = [name, f"{rows:,}", str(columns), library, seconds, f"{command.megabytes:,.0f}"]
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:
@@ -174,13 +187,15 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[100, 10_000, 1_000_000])
     parser.add_argument("--columns", type=int, nargs="+", default=[8, 100])
     parser.add_argument("--only", nargs="+", choices=COMMANDS, default=list(COMMANDS))
+    parser.add_argument("--limit", type=int, default=600, help="seconds for one command")
     options = parser.parse_args()
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS="1")
     print("| Feature | Rows | Columns | Library, s | Command, s | Peak, MB |")
     print("|---|--:|--:|--:|--:|--:|")
     for rows in options.rows:
         for columns in options.columns:
             with tempfile.TemporaryDirectory() as folder, chdir(folder):
-                run(rows, columns, options.only)
+                run(rows, columns, options.only, options.limit)
 
 
 if __name__ == "__main__":
