@@ -17,6 +17,7 @@ Points = NDArray[np.float32]
 
 RANK_SPAN = 12**0.5  # Ranks spread evenly over this span have a standard deviation of 1.
 _CLIP = 6.0  # In standard deviations.
+_OUTLYING = 5  # Times the range of the middle 94% of a column.
 _CELLS_AT_ONCE = 1 << 19
 _EVEN = np.linspace(-1, 1, KNOTS)
 
@@ -126,8 +127,11 @@ def _number_curves(ordered: Floats) -> tuple[tuple[Floats, ...], tuple[Floats, .
     places = np.rint((counts - 1) * (_EVEN + 1) / 2).astype(np.intp)
     quantiles = np.take_along_axis(ordered, places, axis=1)
     median = quantiles[:, [KNOTS // 2]]
+    # One mistyped number must not flatten the rest of its column.
+    usual = quantiles[:, [-2]] - quantiles[:, [1]]
     span = quantiles[:, -1:] - quantiles[:, :1]
-    shifted = np.where(present, (ordered - median) / span, 0)
+    span = np.where(usual > 0, np.minimum(span, _OUTLYING * usual), span)
+    shifted = np.where(present, np.clip(ordered - median, -span, span) / span, 0)
     mean = shifted.sum(axis=1, keepdims=True) / counts
     deviation = np.sqrt((shifted**2).sum(axis=1, keepdims=True) / counts - mean**2)
     steps = np.tile(_CLIP * _EVEN, (len(ordered), 1))

@@ -19,7 +19,7 @@ _CALIBRATED_CELLS = 20_000
 @stored("auto.class_link")
 @dataclass(frozen=True)
 class ClassLink:
-    """A class's probability is in proportion to tilt * (max(raw score, 0) + floor) ** power."""
+    """A class's probability is in proportion to (tilt * max(raw score, 0) + floor) ** power."""
 
     floor: float
     power: float
@@ -32,7 +32,7 @@ class ClassLink:
 
     def probabilities(self, scores: Floats) -> Floats:
         """Return each row's probabilities."""
-        odds = (np.maximum(scores, 0) + self.floor) ** self.power * self.tilt
+        odds = (np.maximum(scores, 0) * self.tilt + self.floor) ** self.power
         return odds / odds.sum(axis=1, keepdims=True)
 
 
@@ -45,7 +45,7 @@ def calibrate(scores: Floats, truth: NDArray[np.intp], scoring: str) -> ClassLin
     counts = np.bincount(truth, minlength=classes)
     tilt = first_tilt(counts, scoring) if scoring == "balanced_accuracy" else np.ones(classes)
     stride = max(1, min(scores.size // _CALIBRATED_CELLS, len(truth) // 1000))
-    clipped = np.ascontiguousarray(np.maximum(scores[::stride], 0).T, np.float32)
+    clipped = np.ascontiguousarray((np.maximum(scores[::stride], 0) * tilt).T, np.float32)
     truth = truth[::stride]
     weights = tilt[truth] / tilt[truth].mean()
     floors = np.array([0.003, 0.03, 0.3]) / classes
@@ -53,7 +53,6 @@ def calibrate(scores: Floats, truth: NDArray[np.intp], scoring: str) -> ClassLin
     for floor, row in zip(floors, losses, strict=True):
         logs = np.log(clipped + np.float32(floor))
         odds = np.exp(_POWERS.astype(np.float32)[:, None, None] * logs)  # [power, class, row]
-        odds *= tilt.astype(np.float32)[:, None]
         sums = odds.sum(axis=1)
         chance = odds[:, truth, np.arange(len(truth))] / sums
         if scoring == "log_loss":
@@ -83,11 +82,8 @@ def tilted(
         return link
     if len(counts) == 2:  # Even equal classes gain F1 from a lower threshold.
         rarity = np.where(np.arange(2) == (counts[1] <= counts[0]), 2 * rarity.max(), 1)
-    plain = link.probabilities(scores)
-    tilts = [rarity**strength for strength in np.linspace(0, 1, 11)]
-    return replace(
-        link, tilt=max(tilts, key=lambda tilt: CLASS_SCORES[scoring](truth, plain * tilt))
-    )
+    links = [replace(link, tilt=rarity**strength) for strength in np.linspace(0, 1, 11)]
+    return max(links, key=lambda each: CLASS_SCORES[scoring](truth, each.probabilities(scores)))
 
 
 @stored("auto.interval_link")
