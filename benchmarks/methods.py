@@ -191,7 +191,7 @@ def reduction(arguments: argparse.Namespace) -> None:
         X, X_test, y, y_test = read(arguments.data)
         for model in (KNN(), AutoKNNClassifier()):
             model.fit(X, y)
-            for method in ("hart", "clusters:0.29" if name == "letter" else "clusters"):
+            for method in ("hart", "clusters", "clusters:0.25"):
                 result = reduce(model, method, test=(X_test, y_test))
                 before, after = result.comparison.entries
                 print(

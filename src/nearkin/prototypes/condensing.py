@@ -8,7 +8,7 @@ from nearkin.kernels.reducing import condense_run
 from nearkin.metrics import Metric
 from nearkin.prototypes.reducer import Library, Numbers, Reducer
 
-_RUN = 512  # Rows that are swept one by one.
+_RUN = 256  # Rows that are swept one by one.
 
 
 class Hart(Reducer):
