@@ -98,6 +98,30 @@ def test_a_class_with_one_row_is_kept():
     assert model.predict_proba(rows).shape == (41, 3)
 
 
+def test_one_rare_row_does_not_win_everywhere_under_balanced_accuracy():
+    rows = np.random.default_rng(0).normal(size=(300, 3))
+    model = AutoKNNClassifier(scoring="balanced_accuracy").fit(rows, np.arange(300) == 3)
+    assert model.predict(rows).mean() < 0.5
+
+
+def test_one_mistyped_number_does_not_flatten_its_column():
+    rows = np.random.default_rng(0).normal(size=(200, 3))
+    targets = rows @ [1, 1, 1]
+    rows[0, 0] = 1e12
+    model = AutoKNNRegressor(metric="euclidean").fit(rows, targets)
+    assert model.embed(rows[1:]).std(axis=0).min() > 0.01
+    assert "standardised" in model.description_.split(";")[0] and model.score_ > 0.95
+
+
+def test_a_large_table_of_twins_is_scored_honestly():
+    random = np.random.default_rng(0)
+    rows = random.integers(3, size=(22_000, 2))
+    model = AutoKNNClassifier(simple=True).fit(
+        rows, (rows[:, 0] > 0) ^ (random.random(22_000) < 0.2)
+    )
+    assert model.score_ == pytest.approx(0.8, abs=0.02)
+
+
 def test_wide_sparse_rows_stay_sparse():
     random, labels = np.random.default_rng(0), np.arange(120) % 2
     noise = sparse.random(120, 5000, density=0.002, rng=random)

@@ -23,6 +23,7 @@ from nearkin.scoring.links import ClassLink, IntervalLink
 from nearkin.scoring.twins import Twins, find_twins
 
 MOST_TESTED = 9_000
+_MANY_TWINS = 20_000
 _MOST_TESTED_SCORES = 400_000  # Rows times classes, for each of some dozens of candidates.
 
 
@@ -63,6 +64,9 @@ def _tune(
     examples = everything.take(counted) if twins.are_copies else everything
     _warn(twins, len(counted), options)
     split = _split(training, examples, counted, random)
+    if not twins.are_copies and twins.repeats > max(len(examples) / 2, _MANY_TWINS):
+        # Equal queries meet one huge tie, and are searched once unless each must skip itself.
+        split = replace(split, leave_one_out=False)
     recipes = recipes_for(examples, options.metric, options.features, options.rule)
     done, steps = count(1), len(recipes) * (len(split.folds) + 0.5)
     scaled = examples.in_standard_units()
