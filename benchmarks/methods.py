@@ -41,7 +41,7 @@ VARIANTS = """
     wilson+k=1 wilson+hart multiedit genetic clusters clusters:0.3 density gis
     olp fuzzy_id3 nearkin
 """.split()
-MOST_ROWS, MOST_AXES = 450, 30
+MOST_ROWS, MOST_AXES = 300, 30
 WRONG_LABELS, NOISE_COLUMNS = 0.2, 10
 
 
@@ -80,25 +80,26 @@ def model_named(name: str) -> Any:
     return alone[name] if name in alone else TableKNNClassifier(**settings_of(name, False, ()))
 
 
+def gains(table: pl.DataFrame, names: list[str]) -> Iterator[dict[str, Any]]:
+    """Yield each variant's gain over z-scored 5-NN, in points, under each condition."""
+    for condition, experiment in conditions(table).items():
+        result = compare(experiment, {name: model_named(name) for name in ["knn", *names]})
+        plain = result["knn"]
+        for entry in result.entries:
+            yield {
+                "method": entry.name,
+                "condition": condition,
+                "score": 100 * entry.score.value,
+                "gain": 100 * (entry.score.value - plain.score.value),
+                "balanced": 100 * (entry.balanced_accuracy - plain.balanced_accuracy),
+                "stored": entry.stored and 100 * entry.stored / plain.stored,
+            }
+
+
 def accuracy(arguments: argparse.Namespace) -> None:
-    """Print each variant's mean gain over z-scored 5-NN, in points, under each condition."""
-    models = {name: model_named(name) for name in ["knn", *(arguments.only or VARIANTS)]}
-    lines = []
-    for table in tables(arguments.data):
-        for condition, experiment in conditions(table).items():
-            result = compare(experiment, models)
-            plain = result["knn"]
-            lines += [
-                {
-                    "method": entry.name,
-                    "condition": condition,
-                    "score": 100 * entry.score.value,
-                    "gain": 100 * (entry.score.value - plain.score.value),
-                    "balanced": 100 * (entry.balanced_accuracy - plain.balanced_accuracy),
-                    "stored": entry.stored and 100 * entry.stored / plain.stored,
-                }
-                for entry in result.entries
-            ]
+    """Print the mean gains, and on how many tables each is above 1 point or below -1."""
+    names = arguments.only or VARIANTS
+    lines = [line for table in tables(arguments.data) for line in gains(table, names)]
     summary = (
         pl.DataFrame(lines)
         .group_by("method", "condition", maintain_order=True)

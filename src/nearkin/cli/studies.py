@@ -55,7 +55,7 @@ def print_table(table: "Table", *, titled: bool = True) -> None:
         terminal.say(table.caption)
 
 
-def print_facts(facts: Iterable[tuple[str, str]], outputs: study_requests.Outputs) -> None:
+def print_facts(facts: Iterable[tuple[str, object]], outputs: study_requests.Outputs) -> None:
     written = [("Report", outputs.report), ("Folds", outputs.folds)]
     terminal.say()
     terminal.facts([*facts, *((name, path) for name, path in written if path)])

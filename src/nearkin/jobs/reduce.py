@@ -111,8 +111,8 @@ def _facts(
     ]
 
 
-def _described(model: Any) -> str:
-    return getattr(model, "description_", None) or f"k = {model.n_neighbors}"
+def _described(model: Any) -> list[str]:
+    return (getattr(model, "description_", None) or f"k = {model.n_neighbors}").split("; ")
 
 
 def _write_report(reduced: Reduced, model: Path, path: Path) -> None:
@@ -122,4 +122,5 @@ def _write_report(reduced: Reduced, model: Path, path: Path) -> None:
     section = studies.comparison_section(reduced.reduction.comparison, summary)
     section = replace(section, charts=section.charts[:1])
     title = f"Reducing {model.name}"
-    write_text(path, studies.render_study(title, [section], reduced.facts, reduced.warnings))
+    facts = [(name, f if isinstance(f, str) else "; ".join(f)) for name, f in reduced.facts]
+    write_text(path, studies.render_study(title, [section], facts, reduced.warnings))

@@ -22,7 +22,7 @@ from nearkin.jobs.ways import pinned, way_for
 from nearkin.studies.experiment import Experiment
 from nearkin.studies.rivals import Prepared
 
-Facts = list[tuple[str, str]]
+Facts = list[tuple[str, Any]]
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ from nearkin.studies.summary import Summary, Table, gap, score_cells, seconds
 Told = Callable[[str, float | None], None]
 
 _ENOUGH_ROWS, _MOST_ROWS = 2000, 10_000
+_QUICK = 0.2  # Seconds.
 
 
 @dataclass(frozen=True)
@@ -157,7 +158,9 @@ def _on_rows(before: Any, after: Any, X: Any, y: Any) -> Comparison:
 
 
 def _warm_run(model: Any, queries: Any, labels: NDArray[Any], trained: int, fitting: float) -> Run:
-    """Time the second of two runs, as the first builds the index."""
-    model.predict(queries)
-    timed = run(model, queries, trained, fitting)
+    """Time the quickest of a few runs, as the first ones build the index."""
+    runs = [run(model, queries, trained, fitting) for _ in range(2)]
+    if runs[-1].predict_seconds < _QUICK:
+        runs += [run(model, queries, trained, fitting) for _ in range(2)]
+    timed = min(runs, key=lambda each: each.predict_seconds)
     return replace(timed, predicted=np.searchsorted(labels, timed.predicted))
