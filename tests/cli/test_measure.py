@@ -47,6 +47,12 @@ def test_rows_pass_through_beside_their_features(nearkin, manifest):
         assert table[name].is_null().to_list() == (table["class"] == "Normal").to_list()
 
 
+def test_processes_give_what_threads_give(nearkin, manifest, monkeypatch):
+    by_threads = nearkin(*MEASURE).out
+    monkeypatch.setattr("nearkin.jobs.measure._MANY_CASES", 1)
+    assert nearkin(*MEASURE).out == by_threads
+
+
 def test_two_stages_from_scans_to_answers(nearkin, manifest):
     nearkin(*MEASURE, "-o", "features.csv")
     fit = nearkin("fit", "features.csv", "--normal", "normal", "--report", "r.html", "--json").json

@@ -85,7 +85,9 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
                 raise InputError(_TOO_FEW[number])
             columns = region if number == 1 else [*lesion, *region]
             given = {name: part[kept] for name, part in parts.items() if part is not None}
-            model = self._stage().fit(frame[kept, columns].to_native(), answers[kept], **given)
+            model = self._stage(number).fit(
+                frame[kept, columns].to_native(), answers[kept], **given
+            )
             return Stage(model._model, kept, tuple(region if number == 1 else lesion))
 
         first = stage(1, measured(frame, region), np.where(answers == normal, normal, unknown))
@@ -126,9 +128,9 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def description_(self) -> str:
-        """Each stage's blend, in a few words."""
-        stages = enumerate(self.stages_, 1)
-        return " ".join(f"Stage {number}: {stage.description_}." for number, stage in stages)
+        """The main part of each stage's blend, in a few words."""
+        mains = (stage.description_.partition(";")[0] for stage in self.stages_)
+        return " ".join(f"Stage {number}: {main}." for number, main in enumerate(mains, 1))
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
@@ -197,9 +199,11 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"The label {quoted(unknown)} is kept for answers. Rename that class.")
         return np.array([*known, unknown], object if worded else None), normal, len(known)
 
-    def _stage(self) -> AutoKNNClassifier:
-        shared = ("scoring", "n_neighbors", "metric", "rule", "n_jobs", "random_state")
-        return AutoKNNClassifier(**{name: getattr(self, name) for name in shared})
+    def _stage(self, number: int) -> AutoKNNClassifier:
+        shared = ("scoring", "n_neighbors", "metric", "n_jobs", "random_state")
+        # The rarer side of stage 1 tends to be too small to choose among many rules.
+        rule = self.rule or ("triangular" if number == 1 else None)
+        return AutoKNNClassifier(rule=rule, **{name: getattr(self, name) for name in shared})
 
     def _consult(self, X: Any) -> Consultation:
         chain = self._chain

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from joblib import Parallel, delayed
 
 from nearkin.errors import InputError
 from nearkin.features.images import SHAPE_FEATURES, TEXTURE_FEATURES, shape, texture
@@ -18,8 +18,9 @@ from nearkin.files.writers import table_writer
 from nearkin.jobs.measuring import Measuring
 from nearkin.jobs.outputs import check_name, check_outputs
 from nearkin.jobs.progress import Progress, silent
-from nearkin.threads import run_each, thread_count
+from nearkin.threads import thread_count
 
+_MANY_CASES = 500
 _REGION_COLUMNS = [f"texture_{name}" for name in TEXTURE_FEATURES]
 _LESION_COLUMNS = [
     *(f"shape_{name}" for name in SHAPE_FEATURES),
@@ -61,23 +62,26 @@ def measure(
     names = _REGION_COLUMNS + (_LESION_COLUMNS if how.lesion else [])
     if taken := [name for name in names if name in manifest.cells.columns]:
         raise InputError(f"{path.name} has {listed(taken, 2)} already. Give the manifest itself.")
-    finished = count(1)
-
-    def work(case: Case) -> _Row:
-        try:
-            row = _measure_case(case, how)
-        except InputError as error:
-            raise InputError(f"Row {case.row} of {path.name}: {error}") from error
-        progress("Measuring", next(finished) / len(manifest.cases))
-        return row
-
+    cases, rows = manifest.cases, []
+    # Small pictures keep the interpreter busy, so many of them are worth starting processes for.
+    backend = "loky" if len(cases) >= _MANY_CASES else "threading"
+    pool = Parallel(thread_count(), backend, return_as="generator")
     with table_writer(output) as write:
-        rows = run_each(work, manifest.cases, thread_count())
+        for row in pool(delayed(_measure_row)(path, case, how) for case in cases):
+            rows.append(row)
+            progress("Measuring", len(rows) / len(cases))
         features = pl.DataFrame([row.values for row in rows], names, orient="row").fill_nan(None)
         write(manifest.cells.hstack(features))
     lesions = features["shape_area"].count() if how.lesion else 0
     notes = [*manifest.notes, f"The images are those in {listed([manifest.image_column])}."]
     return Measured(len(rows), lesions, names, notes, _warnings(rows, features))
+
+
+def _measure_row(manifest: Path, case: Case, how: Measuring) -> _Row:
+    try:
+        return _measure_case(case, how)
+    except InputError as error:
+        raise InputError(f"Row {case.row} of {manifest.name}: {error}") from error
 
 
 def _measure_case(case: Case, how: Measuring) -> _Row:
