@@ -36,7 +36,7 @@ def test_rows_and_classes_come_and_go(nearkin, flowers, way):
         return [each in held for each in (b"F7x", struct.pack("d", MARK), b"versicolor")]
 
     assert traces() == [True] * 3
-    assert "Removed 1 row (7), with the ID 'F7x'" in nearkin("remove", "m", "--id", "F7x").out
+    assert "Removed 1 row (7), known as 'F7x'" in nearkin("remove", "m", "--id", "F7x").out
     gone = nearkin("remove", "m", "--rows", "1-3,51-99", 100, "--json").json
     assert (gone["removed"], gone["rows"]) == ([1, 3, *range(51, 101)], 96)
     assert gone["lost_classes"] == ["versicolor"]

@@ -1,6 +1,7 @@
 import copy
 import pickle
 import threading
+import tracemalloc
 
 import naive
 import numpy as np
@@ -225,3 +226,13 @@ def test_a_model_of_documents_takes_more():
     model.add(["cat barks"] * 3 + ["dog purrs"], ["odd"] * 4, admit="misclassified").remove([0])
     assert model.classes_.tolist() == ["cat", "dog", "odd"]
     assert 24 in model.explain(["cat barks"])[0].rows
+
+
+def test_adding_a_row_copies_none_of_the_others():
+    model = KNeighborsRegressor().fit(np.zeros((200_000, 2)), np.zeros(200_000), sample_weight=1)
+    model.add([[0, 0]], [0])
+    tracemalloc.start()
+    model.add([[1, 1]], [1], max_rows=200_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100_000

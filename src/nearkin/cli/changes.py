@@ -20,7 +20,7 @@ def print_change(change: Change, as_json: bool) -> None:
     if len(change.added) or not len(change.removed):
         terminal.say(f"Added {_rows(change.added)}.")
     if len(change.removed):
-        ids = f", with the ID {listed(change.removed_ids, 4)}" if change.removed_ids else ""
+        ids = f", known as {listed(change.removed_ids, 4)}" if change.removed_ids else ""
         terminal.say(f"Removed {_rows(change.removed)}{ids}.")
     if change.new_classes:
         terminal.say(f"New among the classes: {listed(change.new_classes)}.")

@@ -27,7 +27,8 @@ def appended(values: Any, more: Any) -> Any:
     """Return `values` followed by `more`, in a type that holds both."""
     if issparse(values) or issparse(more):
         return stack([values, more])
-    room, start, stop = values.base, len(values), len(values) + len(more)
+    # What this returns is a slice of a plain view of its room.
+    room, start, stop = getattr(values.base, "base", None), len(values), len(values) + len(more)
     alike = values.dtype.kind == more.dtype.kind or {values.dtype.kind, more.dtype.kind} < {*"biuf"}
     dtype = np.result_type(values, more) if alike else np.dtype(object)
     if not (isinstance(room, _Room) and room.dtype == dtype and room.claim(values, len(more))):

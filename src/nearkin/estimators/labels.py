@@ -44,7 +44,7 @@ class Classes:
 
     def places(self, labels: NDArray[Any]) -> Ints:
         """Return the codes of these labels, and any code for one that is not here."""
-        return self.labels.searchsorted(labels).clip(0, len(self) - 1)
+        return self.labels[:-1].searchsorted(labels)
 
     def joined(self, y: NDArray[Any]) -> tuple["Classes", Ints]:
         """Return the classes once these rows are stored too, and the rows' codes."""

@@ -59,7 +59,7 @@ class Poll:
     def nearest(self, read: Callable[[Neighborhoods], Reading]) -> list[Reading]:
         """Return what `read` makes of the k nearest rows of each batch of queries, in order."""
         question, places = self.question, self.question.k + 8
-        if len(question) * places <= _COUNTED_PLACES:
+        if question.queries.shape[0] * places <= _COUNTED_PLACES:
             return [read(search(self.voters, question, question.k))]
 
         def count(some: Question) -> list[Reading]:

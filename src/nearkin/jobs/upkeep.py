@@ -212,6 +212,8 @@ def _numbered(edit: _Edit, words: Sequence[str]) -> Codes:
         if start >= stop or int(last or first) > numbers[-1]:
             is_id = edit.ids is not None and word in edit.ids
             advice = f"For that ID, use --id {word}." if is_id else f"Its last is {numbers[-1]}."
+            if not is_id and int(last or first) < numbers[-1]:
+                advice = "It was removed or never stored." if int(first) else "Rows count from 1."
             raise InputError(f"The model has no row {last if start < stop else word}. {advice}")
         marked[start:stop] = True
     return edit.rows[marked]

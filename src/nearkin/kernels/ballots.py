@@ -6,6 +6,7 @@ An empty `weights` gives every stored row the weight 1.
 """
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
 from nearkin.kernels.collector import NO_ROW
@@ -14,6 +15,7 @@ from nearkin.kernels.sums import add_exactly
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Codes = NDArray[np.uint64]
 
 DISTANCE, SHARE, VOTE = range(3)  # The lines of `entries` and of `crowds`.
 _ERROR = 3  # A tally has the same lines, and one for the rounding error of its votes.
@@ -58,28 +60,49 @@ def share_places(
 
 
 @step(forceinline=True, _nrt=False)
-def _cast(tally: Floats, code: int, distance: float, share: float, vote: float) -> None:
+def _cast(tally: Floats, code: int, distance: float, share: float, vote: float) -> bool:
+    """Count one entry, and return whether it is its class's first."""
+    is_first = tally[code, SHARE] == 0
     tally[code, DISTANCE] += share * min(distance, _FARTHEST)
     tally[code, SHARE] += share
     tally[code, VOTE], tally[code, _ERROR] = add_exactly(
         tally[code, VOTE], tally[code, _ERROR], vote
     )
+    return is_first
 
 
 @step(forceinline=True, _nrt=False)
-def _nearer_class(tally: Floats, standing: Ints, count: int, level: float) -> int:
-    """Among classes that score `level`, return the one at the least mean distance, or the first."""
+def _winner(tally: Floats, standing: Codes, count: int) -> tuple[int, float, float]:
+    """Round the scores of the `standing` classes. Return the winner, the best and their total.
+
+    Among classes level with the best, the one at the least mean distance wins, or the first such.
+    """
+    best = total = error = 0.0
+    for place in range(count):
+        code = standing[place]
+        tally[code, VOTE] = score = max(tally[code, VOTE] + tally[code, _ERROR], 0.0)
+        total, error = add_exactly(total, error, score)
+        best = max(best, score)
     least, winner = np.inf, len(tally)
     for place in range(count):
         code = standing[place]
-        if tally[code, VOTE] >= level:
-            least = min(least, tally[code, DISTANCE] / tally[code, SHARE])
+        mean = tally[code, DISTANCE] / tally[code, SHARE]
+        tally[code, DISTANCE] = mean = mean if tally[code, VOTE] >= best * (1 - _SPLIT) else np.inf
+        least = min(least, mean)
     for place in range(count):
-        code = standing[place]
-        farther = tally[code, DISTANCE] / tally[code, SHARE] > least + abs(least) * _SPLIT
-        if tally[code, VOTE] >= level and not farther:
-            winner = min(winner, code)
-    return winner
+        is_nearest = tally[standing[place], DISTANCE] <= least + abs(least) * _SPLIT
+        winner = min(winner, np.int64(standing[place]) if is_nearest else winner)
+    return winner if best > 0 else -1, best, total + error
+
+
+@step(forceinline=True, _nrt=False)
+def _put_ahead(chances: Floats, query: int, winner: int, best: float) -> None:
+    """Make the winner of a split vote the first largest, by the last digit."""
+    first = 0
+    while first < winner and chances[query, first] < best:
+        first += 1
+    if first < winner or chances[query, winner] < best:
+        chances[query, winner] = best * (1 + 2.0**-52)
 
 
 @kernel
@@ -97,58 +120,36 @@ def elect(
     """Find each query's class, or -1 if nothing votes, and return how many have none.
 
     `chances` starts as zeros, or has no rows if it is not wanted. Without it, a query costs no
-    more for there being many classes. The winner of a split vote is ahead by the last digit.
+    more for there being many classes.
     """
-    classes = chances.shape[1]
-    tally, standing = np.zeros((classes, 4)), np.empty(classes + 1, np.int64)
-    undecided = 0
+    classes, undecided = chances.shape[1], 0
+    tally, standing = np.zeros((classes, 4)), np.empty(classes + 1, np.uint64)
+    own = np.empty(len(rows), np.uint64)
+    for at in range(len(rows)):  # In a loop of their own, the misses in the cache overlap.
+        own[at] = codes[uint64(rows[at])]
     for query in range(len(winners)):
         count = 0
-        for at in range(offsets[query], offsets[query + 1]):
-            code, weight = codes[rows[at]], weights[rows[at]] if len(weights) else 1.0
-            standing[count] = code
-            count += tally[code, SHARE] == 0
-            _cast(
-                tally, code, entries[DISTANCE, at], entries[SHARE, at], entries[VOTE, at] * weight
-            )
+        for at in range(uint64(offsets[query]), uint64(offsets[query + 1])):
+            vote = entries[VOTE, at] * (weights[rows[at]] if len(weights) else 1.0)
+            standing[count] = own[at]
+            count += _cast(tally, own[at], entries[DISTANCE, at], entries[SHARE, at], vote)
         crowd = crowd_of[query] if len(crowd_of) else -1
         for code in range(classes if crowd >= 0 else 0):
             distance, share = crowds[DISTANCE, crowd, code], crowds[SHARE, crowd, code]
             if share:
                 standing[count] = code
-                count += tally[code, SHARE] == 0
-                _cast(tally, code, distance, share, crowds[VOTE, crowd, code])
-        best = second = total = error = 0.0
-        winner = -1
-        for place in range(count):
-            code = standing[place]
-            tally[code, VOTE] = score = max(tally[code, VOTE] + tally[code, _ERROR], 0.0)
-            total, error = add_exactly(total, error, score)
-            winner = code if score > best else winner
-            best, second = max(best, score), max(second, min(best, score))
-        split = winner >= 0 and second >= best * (1 - _SPLIT)
-        if split:
-            winner = _nearer_class(tally, standing, count, best * (1 - _SPLIT))
+                count += _cast(tally, code, distance, share, crowds[VOTE, crowd, code])
+        winner, best, total = _winner(tally, standing, count)
         winners[query] = winner
         undecided += winner < 0
+        if len(chances) and winner >= 0:
+            for place in range(count):
+                chances[query, standing[place]] = tally[standing[place], VOTE] / total
+            _put_ahead(chances, query, winner, best / total)
         for place in range(count):
-            code = standing[place]
-            if len(chances) and winner >= 0:
-                chances[query, code] = tally[code, VOTE] / (total + error)
             for line in range(4):
-                tally[code, line] = 0.0
-        if len(chances) and split:
-            _put_ahead(chances, query, winner, best / (total + error))
+                tally[standing[place], line] = 0.0
     return undecided
-
-
-@step(forceinline=True, _nrt=False)
-def _put_ahead(chances: Floats, query: int, winner: int, best: float) -> None:
-    first = 0
-    while chances[query, first] < best:
-        first += 1
-    if first != winner:
-        chances[query, winner] = best * (1 + 2.0**-52)
 
 
 @kernel(_nrt=False)

@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 _NO_CROWDS = np.empty(0, np.int64)
+_NO_ENTRIES = np.empty((3, 0, 0))
 
 
 class Answers:
@@ -61,7 +62,7 @@ class Labels(Answers):
 
     def elect(self, ballots: Ballots, with_chances: bool) -> tuple[Ints, Floats, int]:
         """Return the winners, their probabilities if wanted, and how many queries have no vote."""
-        count = len(ballots)
+        count = len(ballots.offsets) - 1
         winners, chances = np.empty(count, np.int64), np.zeros((count * with_chances, self.classes))
         rows, codes, weights = self.gather(ballots.rows)
         crowds = _crowd_numbers(ballots), self._crowd_entries(ballots)
@@ -70,7 +71,7 @@ class Labels(Answers):
 
     def _crowd_entries(self, ballots: Ballots) -> Floats:
         if ballots.crowds is None:
-            return np.empty((3, 0, 0))
+            return _NO_ENTRIES
         counts, totals = ballots.crowds.totals(self.payload)
         each = ballots.crowds.entries[:, :, None]
         entries = np.empty((3, len(counts), self.classes))

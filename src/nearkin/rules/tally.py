@@ -41,11 +41,14 @@ class Neighborhoods:
 
     def weights(self, vote: Vote) -> NDArray[np.float64]:
         """Return the weights of the k places."""
-        places = self.distances[:, : self.k]
-        return np.ones(places.shape) if vote is majority else vote(np.minimum(places, FARTHEST))
+        return vote(np.minimum(self.distances[:, : self.k], FARTHEST))
 
     def ballots(self, vote: Vote = majority) -> Ballots:
         """Let the rows vote."""
+        if vote is majority:  # This is the path of a single request, where each call counts.
+            weights = np.empty((len(self.rows), self.k))
+            weights.fill(1.0)
+            return self.shared(weights)
         return self.shared(self.weights(vote))
 
     def sums(self, weights: NDArray[np.float64], payload: csr_array) -> NDArray[np.float64]:
