@@ -145,6 +145,7 @@ def test_the_most_crowded_rows_make_room_one_at_a_time():
         (lambda model: model.remove([True, False]), "whole numbers"),
         (lambda model: model.remove(ids=["x"]), "no IDs"),
         (lambda model: model.add([[1]]), "requires y"),
+        (lambda model: model.add([[1], [2]], ["a", np.nan]), "no value"),
         (lambda model: model.add([[1]], [3]), "labels are text"),
         (lambda model: model.add([[1]], ["a", "b"]), "inconsistent"),
         (lambda model: model.add([[np.nan]], ["a"]), "NaN"),

@@ -68,8 +68,6 @@ class Classes:
 
 
 def _checked_labels(y: NDArray[Any]) -> NDArray[Any]:
-    if y.dtype == object and (gaps := sum(label is None for label in y)):
-        raise InputError(f"y has no value in {gaps:,} of its rows. Leave those rows out.")
     check_classification_targets(y)
     return np.unique(y)
 
@@ -84,7 +82,7 @@ def check_alike(known: NDArray[Any], y: NDArray[Any]) -> None:
     """Refuse text for a model whose labels are numbers, and the other way round."""
     is_text = isinstance(known[0], str)
     for label in y.tolist() if y.dtype == object else y[:1].tolist():
-        if label is None or isinstance(label, str) != is_text:
+        if isinstance(label, str) != is_text:
             raise InputError(
                 f"The model's labels are {'text' if is_text else 'numbers'}, such as "
                 f"{known[:1].tolist()[0]!r}, but y holds {label!r}. Pass labels of the same type."
@@ -95,9 +93,15 @@ def checked_y(y: Any, count: int, classify: bool) -> NDArray[Any]:
     """Return `y` as (rows,) or (rows, outputs). Targets are a copy, in float64."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    values = np.asarray(y) if type(y) in (np.ndarray, list) else np.empty(0)
+    values = np.asarray(y)
+    # NumPy turns a list's NaN beside text into the label "nan".
+    if values.dtype == object or (values.dtype.kind == "U" and values is not y):
+        given = np.asarray(y, object)
+        if given.ndim and any(map(is_missing, set(given.ravel().tolist()))):
+            raise InputError("Input y contains NaN or no value. Leave those rows out.")
     # scikit-learn's checks take longer than storing a row, and such values need none of them.
-    is_plain = values.ndim == 1 and values.size and values.dtype.kind in "biuf" + "U" * classify
+    is_plain = type(y) in (np.ndarray, list) and values.ndim == 1
+    is_plain = is_plain and bool(values.size and values.dtype.kind in "biuf" + "U" * classify)
     if not is_plain or (values.dtype.kind == "f" and not np.isfinite(values).all()):
         values = check_array(y, ensure_2d=False, dtype=None if classify else float, input_name="y")
     if len(values) != count:
