@@ -51,7 +51,8 @@ class Corpus:
         with open_folder(self.path, self._classes) as entries:
             self.has_classes = any(entry.label for entry in entries)
             batches = list(_batches(self._within_limits(entries)))
-            processes = max(1, min(thread_count(), len(batches) // _BATCHES_PER_PROCESS))
+            share = _BATCHES_PER_PROCESS * (5 if self._encoding else 1)  # Most work is to find it.
+            processes = max(1, min(thread_count(), len(batches) // share))
             step = processes * _BATCHES_PER_RUN
             # Finding an encoding holds Python's lock, so threads would not help.
             with joblib.Parallel(processes, batch_size=1) as parallel:
