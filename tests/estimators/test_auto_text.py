@@ -42,6 +42,14 @@ def test_the_score_is_honest_on_labels_that_mean_nothing():
     assert AutoKNNClassifier().fit(texts, labels).score_ == pytest.approx(0.5, abs=0.06)
 
 
+def test_the_map_of_stored_documents_does_not_show_classes_that_are_not_there():
+    texts, labels = documents(200, topical=0)[0], np.arange(200) % 2
+    frame = pl.DataFrame({"note": texts, "x": np.ones(200)})
+    points = AutoKNNClassifier(metric="euclidean").fit(frame, labels).embed(frame)
+    plain = nearkin.KNeighborsClassifier(9).fit(points[:100], labels[:100])
+    assert plain.score(points[100:], labels[100:]) < 0.65
+
+
 def test_answers_do_not_depend_on_batch_threads_or_saving(model, tmp_path):
     expected = model.predict_proba(QUERIES)
     nearkin.save(model, tmp_path / "model")

@@ -92,7 +92,7 @@ class _AutoKNN(Upkeep, BaseEstimator):
 
     def embed(self, X: Any) -> Any:
         """Return the rows as points in the main space, the one with most weight in the blend."""
-        return self._model.members[0].space.points(self._cells(X))
+        return self._model.embed(self._cells(X))
 
     @property
     def score_(self) -> float:

@@ -247,6 +247,14 @@ class Model:
         prints = fingerprints(cells)
         return self._prints[np.searchsorted(self._prints[:-1], prints)] == prints
 
+    def embed(self, cells: Cells) -> Any:
+        """Place rows in the main space. A stored document goes where its own answer has no say."""
+        parts = None
+        if isinstance(self.columns, TextColumns):
+            known = dict(zip(fingerprints(self.cells).tolist(), self.parts.tolist(), strict=True))
+            parts = np.array([known.get(n, PARTS) for n in fingerprints(cells).tolist()], np.uint8)
+        return self.members[0].space.points(cells, parts)
+
     def sampled_cells(self) -> Cells:
         """Return enough of the stored rows to tell how they spread."""
         return sampled(self.columns, self.cells)
