@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 from nearkin.scoring import scores
-from nearkin.scoring.blending import choose_shares, error_products, lean_shares
+from nearkin.scoring.blending import choose_shares, error_products, hedged_shares, lean_shares
 from nearkin.scoring.links import calibrate, conform
 
 
@@ -33,6 +33,12 @@ def test_a_space_that_is_picked_once_is_dropped():
     products = np.diag([1.0, 11.0])[None]
     assert choose_shares(products)[0, 1] > 0
     assert lean_shares(products, np.arange(2)).tolist() == [[1, 0]]
+
+
+def test_doubt_goes_to_the_rule_that_is_best_over_all_spaces():
+    # Rule 0 has the one best candidate, and rule 1 is good in both spaces.
+    products = np.minimum.outer(*[np.array([100.0, 101, 140, 102])] * 2)[None]
+    assert hedged_shares(products, np.array([0, 1, 0, 1]), 0.5).tolist() == [[0.5, 0.25, 0, 0.25]]
 
 
 def test_scores_agree_with_scikit_learn():

@@ -9,7 +9,7 @@ from nearkin.estimators.auto_trials import Trial
 from nearkin.features.columns import Cells
 from nearkin.features.examples import Examples
 from nearkin.features.text.spaces import AnySpace
-from nearkin.rules.local import LocalFit, Vote, place_weights
+from nearkin.rules.local import Vote, place_weights
 from nearkin.scoring import blending
 from nearkin.scoring.folds import Split
 from nearkin.scoring.links import ClassLink, IntervalLink, calibrate, conform, first_tilt, tilted
@@ -20,7 +20,7 @@ Floats = NDArray[np.float64]
 _SHOWN_KS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 40)
 _FAR = 2.0  # Times the distance within which 99% of held-out rows found a neighbour.
 _SCALED_ROWS = 200
-_DOUBT_ROWS, _LEAST_DOUBT = 40, 0.05
+_DOUBT_ROWS, _AMPLE_ROWS = 150, 750
 
 
 class Judge:
@@ -54,13 +54,12 @@ class Judge:
         if simple:
             is_vote = np.array([isinstance(rule, Vote) for rule in rules])
             return blending.choose_shares(self.products, 1, is_vote)
-        doubt = _DOUBT_ROWS / (_DOUBT_ROWS + len(self.truth))
-        if doubt < _LEAST_DOUBT:
+        if len(self.truth) > _AMPLE_ROWS:
             sizes = [len(trial.rules) for trial in self.trials]
             return blending.lean_shares(self.products, np.repeat(np.arange(len(sizes)), sizes))
-        first_fit = next((rule for rule in rules if isinstance(rule, LocalFit)), None)
-        staples = np.array([rule == first_fit for rule in rules])
-        return blending.hedged_shares(self.products, staples, doubt)
+        kinds = np.array([rules.index(rule) for rule in rules])
+        doubt = _DOUBT_ROWS / (_DOUBT_ROWS + len(self.truth))
+        return blending.hedged_shares(self.products, kinds, doubt)
 
     def members(self, shares: Floats) -> list[tuple[Trial, Member]]:
         """Return the spaces that have a share, the largest first."""

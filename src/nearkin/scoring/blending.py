@@ -57,12 +57,16 @@ def lean_shares(products: Floats, spaces: NDArray[np.intp]) -> Floats:
     return choose_shares(products, allowed=choose_shares(products) @ same_space > 1.5 / PICKS)
 
 
-def hedged_shares(products: Floats, staples: NDArray[np.bool_], doubt: float) -> Floats:
-    """Choose shares, and then spread `doubt` of the whole over the staples that are not far behind.
+def hedged_shares(products: Floats, rules: NDArray[np.intp], doubt: float) -> Floats:
+    """Choose shares, and then give `doubt` of the whole to one rule, in all spaces not far behind.
 
-    On few rows, much of a candidate's lead is luck.
+    On few rows, much of a candidate's lead is luck. The rule that is best when averaged over the
+    spaces is a far steadier choice. `rules` numbers each candidate's rule.
     """
+    means = (np.unique(rules)[:, None] == rules).astype(float)
+    means /= means.sum(axis=1, keepdims=True)
+    steady = means[((means @ products) * means).sum(axis=2).argmin(axis=1)]
     losses = np.diagonal(products, axis1=1, axis2=2)
-    close = staples & (losses <= 1.5 * losses.min(axis=1, keepdims=True) + _LUCK)
-    shares = (1 - doubt) * choose_shares(products) + doubt * close / staples.sum().clip(1)
+    close = losses <= 1.5 * losses.min(axis=1, keepdims=True) + _LUCK
+    shares = (1 - doubt) * choose_shares(products) + doubt * close * steady
     return shares / shares.sum(axis=1, keepdims=True)
