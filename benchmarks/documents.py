@@ -137,7 +137,10 @@ def seconds(work, *arguments):
 
 
 def time_commands(path, encoding, peers):
-    """Time `nearkin fit`, and scripts that read the same way and fit each of `peers`."""
+    """Time `nearkin fit`, and scripts that read the same way and fit each of `peers`.
+
+    A child's peak memory starts from this process's, so it tells only on large inputs.
+    """
     with tempfile.TemporaryDirectory() as folder:
         shared = ["-o", Path(folder, "model"), *(["--encoding", encoding] if encoding else [])]
         commands = {"nearkin fit": ["-m", "nearkin", "fit", path]}

@@ -1,4 +1,4 @@
-"""A folder or zip of documents as a table: each file's name, its text, and its subfolder's class."""
+"""A folder or zip of documents as a table: each file's name, text and class."""
 
 import zipfile
 from collections.abc import Iterator
