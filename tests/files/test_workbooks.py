@@ -1,3 +1,4 @@
+import zipfile
 from datetime import datetime
 
 import openpyxl
@@ -68,3 +69,16 @@ def test_a_damaged_workbook_is_refused(workbook):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="damaged"):
             read_table(path)
+
+
+def test_an_opendocument_sheet(tmp_path):
+    number = '<table:table-cell office:value-type="float" office:value="{}"/>'
+    word = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = [word.format("mass") + word.format("class")]
+    rows += [number.format(row / 2) + word.format("ab"[row % 2]) for row in range(6)]
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path := tmp_path / "book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="data">{body}</table:table>')
+    assert read_table(path).frame.rows() == [(row / 2, "ab"[row % 2]) for row in range(6)]

@@ -79,7 +79,8 @@ def _image_column(path: Path, cells: pl.DataFrame, masks: list[str | None]) -> s
 
 def _files(manifest: Path, column: pl.Series) -> list[Path | None]:
     cells = as_text(column).fill_null("").str.strip_chars().str.replace_all("\\", "/", literal=True)
-    files = [None if cell in MARKERS | {"None"} else manifest.parent / cell for cell in cells]
+    folder = manifest.absolute().parent  # A worker process may have started in another folder.
+    files = [None if cell in MARKERS | {"None"} else folder / cell for cell in cells]
     if absent := [row for row, file in enumerate(files) if file and not os.access(file, os.F_OK)]:
         more = f", nor for {len(absent) - 1:,} more rows" if len(absent) > 1 else ""
         raise InputError(
