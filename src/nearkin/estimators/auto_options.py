@@ -20,7 +20,7 @@ RULES = (*VOTES, "local")
 KS = (2, 4, 8, 16, 40)  # Enough for a blend, which fills in between them.
 FINE_KS = (1, 2, 3, 5, 8, 12, 20, 40)
 LARGE_K, LARGE_ROWS = 90, 3_000
-LOCAL_K = 40
+LOCAL_K, LARGE_LOCAL_K = 64, 40  # A fit costs the cube of k, and dense rows need fewer.
 FITS = ((1, 3.0, 0.01), (1, 3.0, 0.2), (2, 1.2, 0.03))  # Power, width, ridge.
 TEXT_RULES = (*RULES, "centroid_vector")
 TEXT_K, CENTROID_K = 40, 10
@@ -76,7 +76,8 @@ class Options:
         if self.rule == "local" or (can_fit and not self.rule and not self.k):
             # A bell over Manhattan distances is not positive definite.
             fits = [fit for fit in FITS if fit[0] == 1 or metric != "manhattan"]
-            return votes + [LocalFit(self.k or min(LOCAL_K, rows + 1), *fit) for fit in fits]
+            k = self.k or min(LARGE_LOCAL_K if rows >= LARGE_ROWS else LOCAL_K, rows + 1)
+            return votes + [LocalFit(k, *fit) for fit in fits]
         return votes
 
 
