@@ -1,12 +1,14 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba import njit
 from numba.core import event
 from numpy.typing import NDArray
@@ -29,7 +31,7 @@ def kernel(function: Callable[..., Any] | None = None, *, variant: str = "", **o
 
 
 def step(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """Compile a function that only kernels call. It has no Python wrapper, which compiles slowly."""
+    """Compile a function that only kernels call. It needs no slow Python wrapper."""
     if function is None:
         return partial(step, **options)
     return njit(**_OPTIONS, no_cpython_wrapper=True, **options)(function)
@@ -64,7 +66,14 @@ def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """Return a read-only view. Numba would compile a kernel again for each kind that it is given."""
+    """Return a read-only view. Numba compiles a kernel again for each kind that it is given."""
     view = array.view()
     view.setflags(False)
     return view
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: type) -> NDArray[Any]:
+    """Return an array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + 64, np.uint8)
+    return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)

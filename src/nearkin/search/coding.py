@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.kernels.compiling import read_only
+from nearkin.kernels.compiling import aligned_empty, read_only
 from nearkin.kernels.distances import norm_of
 from nearkin.kernels.grids import CELL, Grids, packer, top_code
 from nearkin.kernels.slots import Slots, slots_for
@@ -34,7 +34,7 @@ def own_slots(grids: Grids) -> Slots:
 
 
 def layout(sizes: NDArray[np.int64], columns: int, *, whole: bool = False) -> NDArray[Any]:
-    """Give each centre, which has `sizes` rows, one cell, or unless `whole` several of even size."""
+    """Give each centre's `sizes` rows one cell, or unless `whole`, several of even size."""
     tiles = min(max(_CELL_BYTES // (4 * words_for(columns) * TILE_ROWS), 8), 2304 // TILE_ROWS, 256)
     parts = np.sign(sizes) if whole else -(-sizes // (tiles * TILE_ROWS))
     cells = np.zeros(parts.sum(), CELL)
@@ -63,7 +63,8 @@ def coded(
 ) -> Grids:
     """Code `rows[order]` into `cells`. `centers` is (centres, columns), and may have no rows."""
     columns = rows.shape[1]
-    boxes, tiles = np.empty((len(cells), 3, columns)), _aligned(tiles_shape(cells, columns))
+    boxes = aligned_empty((len(cells), 3, columns), np.float64)
+    tiles = aligned_empty(tiles_shape(cells, columns), np.int32)
     grids = Grids(cells, boxes, centers, order, tiles, top_code(columns))
 
     def pack(first: int, stop: int) -> None:
@@ -82,10 +83,3 @@ def coded(
 
 def frozen(grids: Grids) -> Grids:
     return Grids(*map(read_only, grids[:-1]), grids.top)  # type: ignore[call-arg, arg-type]
-
-
-def _aligned(shape: tuple[int, int, int]) -> NDArray[np.int32]:
-    """No vector then straddles two cache lines."""
-    size = shape[0] * shape[1] * shape[2]
-    room = np.empty(size + 16, np.int32)
-    return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)

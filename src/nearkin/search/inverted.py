@@ -1,5 +1,7 @@
 """The inverted index, for sparse rows."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -7,8 +9,16 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from nearkin.kernels.collector import Found, ranking
-from nearkin.kernels.compiling import read_only
-from nearkin.kernels.inverted import Lists, inverted_searcher
+from nearkin.kernels.compiling import aligned_empty, read_only
+from nearkin.kernels.inverted import (
+    BLOCK_ROWS,
+    Group,
+    Lists,
+    Room,
+    Stored,
+    find_points,
+    inverted_searcher,
+)
 from nearkin.kernels.vectors import LANES
 from nearkin.metrics import Metric
 from nearkin.search.searcher import Homes, Rows, Searcher
@@ -24,33 +34,47 @@ class Inverted(Searcher):
 
     def __init__(self, rows: Rows, metric: Metric) -> None:
         self._metric, rows = metric, _tidy(rows)
-        points, self._sizes = self._points(rows)
-        self._rows = _lists(rows)
-        self._columns = _lists(csr_array((points, rows.indices, rows.indptr), rows.shape).tocsc())
+        lists = _lists(rows)
+        points, sizes = self._points(lists)
+        columns = csr_array((points, rows.indices, rows.indptr), rows.shape).tocsc()
+        self._stored = Stored(lists, _lists(columns), sizes)
         self._longest = int(np.diff(rows.indptr).max())
+        # The lists that a query like the rows reads, and a look at every row.
+        self.query_cost = (np.diff(columns.indptr) ** 2.0).sum() / len(sizes) + len(sizes) + 1e4
 
-    def _points(self, rows: csr_array) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _points(self, rows: Lists) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Return the values of the rows' points, and each row's size."""
-        count = rows.shape[0]
-        owners = np.repeat(np.arange(count), np.diff(rows.indptr))
-        values = rows.data.astype(np.float64)
-        if self._metric.name == "cosine":
-            values /= abs(rows).max(axis=1).toarray()[owners]  # So that no square overflows.
-            values /= np.sqrt(np.bincount(owners, values**2, count))[owners]
-            return values, np.ones(count)
-        with np.errstate(over="ignore"):  # A row of infinite size is always measured.
-            terms = np.abs(values) if self._metric.name == "manhattan" else values**2
-        return values, np.bincount(owners, terms, count).astype(np.float64)
+        points, sizes = np.empty(len(rows.values)), np.empty(len(rows.offsets) - 1)
+        find_points(self._metric.kind, rows, points, sizes)
+        return points, sizes
+
+    def _groups(self, queries: Lists) -> Iterator[Group]:
+        points, sizes = self._points(queries)
+        owners = np.repeat(np.arange(len(sizes)), np.diff(queries.offsets))
+        keys, places = np.unique(owners // LANES << 32 | queries.indices, return_inverse=True)
+        table = np.full((len(keys), LANES), np.nan)
+        table[places, owners % LANES] = points
+        unread = self._stored.columns.offsets[(keys & 0xFFFFFFFF)[:, None] + [0, 1]]
+        padded = np.concatenate([sizes, np.zeros(-len(sizes) % LANES)]).reshape(-1, LANES)
+        cuts = keys.searchsorted(np.arange(len(padded) + 1) << 32)
+        for i, (start, stop) in enumerate(pairwise(cuts.tolist())):
+            yield Group(i * LANES, padded[i], table[start:stop], unread[start:stop])
 
     def collect(self, queries: Rows, homes: Homes | None, found: Found) -> float:
-        queries = _tidy(queries)
-        longest = self._longest + int(np.diff(queries.indptr).max())
-        inverted_searcher(self._metric.kind)(
-            self._rows, self._columns, self._sizes, _lists(queries), *self._points(queries),
-            found, ranking(queries.shape[0], found.k), np.empty(len(self._sizes)),
-            np.empty((2, LANES * (longest + 1))), np.empty(LANES, np.int64),
-        )  # fmt: skip
-        return 10.0 * len(self._sizes) * queries.shape[0]
+        asked, rough = _lists(_tidy(queries)), ranking(queries.shape[0], found.k)
+        longest, most = self._longest + int(np.diff(asked.offsets).max()), 256 + 8 * found.k
+        room = Room(
+            aligned_empty((BLOCK_ROWS, LANES), np.float64),
+            np.zeros(LANES),
+            np.zeros(LANES, np.int64),
+            np.empty((LANES, most), np.int64),
+            np.empty((LANES, most)),
+            np.empty((2, LANES * (longest + 1))),
+            np.empty(LANES, np.int64),
+        )
+        for group in self._groups(asked):
+            inverted_searcher(self._metric.kind)(self._stored, asked, group, found, rough, room)
+        return self.query_cost * queries.shape[0]
 
 
 def _tidy(rows: Rows) -> csr_array:

@@ -75,7 +75,7 @@ class Planner:
         if isinstance(self._metric, ForeignMetric):
             return Plan(Pairwise(rows, self._metric), 100.0 * rows.shape[0]), math.inf
         if issparse(rows):
-            return Plan(Inverted(rows, self._metric), 10.0 * rows.shape[0]), math.inf
+            return Plan(inverted := Inverted(rows, self._metric), inverted.query_cost), math.inf
         if searcher := self._saved or self._pinned(threads):
             return _tried(searcher, queries, k), math.inf
         scan = Scan(rows, self._metric)
