@@ -9,10 +9,10 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float64, int64, uint64
+from numba import float64, int64, types, uint64
 from numpy.typing import NDArray
 
-from nearkin.kernels.collector import Found, take, tighten
+from nearkin.kernels.collector import NO_ROW, Found, take, tighten
 from nearkin.kernels.compiling import step
 from nearkin.kernels.distances import (
     CHEBYSHEV,
@@ -29,6 +29,7 @@ from nearkin.kernels.powers import POWER_ERROR, rough_power
 from nearkin.kernels.vectors import (
     F32,
     I32,
+    I64,
     LANES,
     Memory,
     Value,
@@ -60,6 +61,7 @@ class Asked(NamedTuple):
     points: NDArray[Any]
     p: float
     totals: NDArray[np.float64]  # (1 + columns) x BLOCK
+    ranks: NDArray[np.int32]  # BLOCK
 
 
 def totals_of(
@@ -111,7 +113,7 @@ def block_totals(norm: int, p: Value, point: Memory, block: Memory, stride: Valu
 @instruction(int64, constants=1)
 def _bound_rows(
     kind: int,
-    asked: tuple[Memory, Memory, Value, Memory],
+    asked: tuple[Memory, Memory, Value, Memory, Memory],
     query: Value,
     values: Memory,
     start: Value,
@@ -119,20 +121,23 @@ def _bound_rows(
     cutoff: Value,
 ) -> Value:
     """Store the totals of a block, and return a bit for each within the cutoff."""
-    _, points, p, totals = asked
+    _, points, p, totals, _ = asked
     sums = block_totals(norm_of(kind), p, points[query], values + start, stride)
     for i, each in enumerate(sums):
         (totals + i * LANES).store(each)
     return reduce(Value.__or__, ((s <= cutoff).bits() << i * LANES for i, s in enumerate(sums)))
 
 
-@instruction(int64)
-def _leading(totals: Memory, count: Value, k: Value) -> Value:
-    """Return a bit for each total of a block that is not clearly above k of the first `count`."""
-    rough = totals.load(BLOCK).at_most(1e38).cast("fptrunc", F32)
-    lowered = rough * 0.99999 - 1e-30
-    (totals + BLOCK).store(rough.where(count.splat(BLOCK) > list(range(BLOCK)), math.inf))
-    others = (totals + BLOCK).viewed(F32)
+@instruction(types.UniTuple(int64, 2))
+def _rank(totals: Memory, count: Value, k: Value, ranks: Memory) -> tuple[Value, Value]:
+    """Store how many of a block's first `count` totals are clearly below each.
+
+    Return a bit for each with a rank below k, and the sum of those ranks.
+    """
+    present = count.cast("trunc", I32).splat(BLOCK) > list(range(BLOCK))
+    rough = totals.load(BLOCK).at_most(1e38).cast("fptrunc", F32).where(present, math.inf)
+    lowered, others = rough * 0.99999 - 1e-30, ranks.viewed(F32)
+    others.store(rough)
 
     def count_below(turn: Value, below: Value) -> list[Value]:
         for i in range(LANES):
@@ -140,7 +145,9 @@ def _leading(totals: Memory, count: Value, k: Value) -> Value:
         return [below]
 
     (below,) = loop((count + LANES - 1) >> 3, [k.wrap(I32(0)).splat(BLOCK)], count_below)
-    return (below < k.cast("trunc", I32)).bits()
+    ranks.store(below)
+    leading = (below < k.cast("trunc", I32)) & present
+    return leading.bits(), below.where(leading, 0).across(Value.__add__).cast("sext", I64)
 
 
 @instruction(float64, constants=1)
@@ -175,8 +182,13 @@ def search_leaf(
                     totals[uint64((column + 1) * BLOCK + lane)] = rows[row, column]
             near = _bound_rows(kind, asked, query, totals, BLOCK, BLOCK, cutoff)
         near &= (1 << count) - 1
-        if is_final and 0 < found.k < count_bits(near) - 2:
-            near &= _leading(totals, count, found.k)
+        is_placed = False  # Whether the ranks are the rows' places, which saves inserting them.
+        if is_final and found.k:
+            is_first = cutoff == math.inf and found.rows[query, 0] == NO_ROW
+            if is_first or found.k < count_bits(near) - 2:
+                leading, ranks = _rank(totals, count, found.k, asked.ranks)
+                near, size = near & leading, count_bits(leading)
+                is_placed = is_first and 2 * ranks == size * (size - 1)
         while near:
             lane = lowest_bit(near)
             near &= near - 1
@@ -188,6 +200,10 @@ def search_leaf(
                 if total > cutoff_of(kind, found.limits[query]):
                     continue
                 distance = measure(kind, asked.p, asked.queries, query, rows, number)
-            take(found, query, distance, number)
+            if is_placed:
+                place = uint64(asked.ranks[uint64(lane)])
+                found.distances[query, place], found.rows[query, place] = distance, number
+            else:
+                take(found, query, distance, number)
         tighten(found, query)
     return (stop - start + BLOCK - 1) // BLOCK

@@ -12,7 +12,16 @@ from nearkin.kernels.compiling import kernel
 from nearkin.kernels.distances import EUCLIDEAN, ROUNDING, norm_of
 from nearkin.kernels.leaves import Asked, Leaves, cutoff_of, search_leaf, totals_of
 from nearkin.kernels.tree_build import Nodes
-from nearkin.kernels.vectors import F64, I64, LANES, Memory, Value, instruction, widened
+from nearkin.kernels.vectors import (
+    F64,
+    I64,
+    LANES,
+    Memory,
+    Value,
+    instruction,
+    trailing_zeros,
+    widened,
+)
 
 _VISITED = np.iinfo(np.int64).max  # As a float it is NaN, and so within no limit.
 
@@ -59,9 +68,12 @@ def _in_reach(bounds: Memory, level: Value, cutoff: Value) -> Value:
 def _take_nearest(bounds: Memory, level: Value) -> Value:
     """Return the child with the least bound at a level, and strike it out."""
     left = bounds[level].load(LANES)
-    least = left.across(Value.at_most)
-    bounds[level].store(left.like(_VISITED).where(left.equals(least), left))
-    return least & (LANES - 1)
+    inside = (left < LANES).bits()  # On the way down, one bound is 0, and this is known sooner.
+    child = trailing_zeros(inside).unless(
+        inside.equals(0), lambda: left.across(Value.at_most) & (LANES - 1), likely=None
+    )
+    bounds[level].store(left.like(_VISITED).where(child.splat(LANES).equals([*range(LANES)]), left))
+    return child
 
 
 @cache

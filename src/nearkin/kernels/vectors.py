@@ -120,10 +120,12 @@ class Value:
         """Turn a vector of truths into an integer with a bit for each lane."""
         return self.wrap(self.builder.bitcast(self.ir, ir.IntType(self.lanes))).cast("zext", I64)
 
-    def unless(self, rare: "Value", instead: Callable[[], "Value"]) -> "Value":
-        """Return this value, or where `rare` holds, one that is computed only then."""
+    def unless(
+        self, case: "Value", instead: Callable[[], "Value"], likely: bool | None = False
+    ) -> "Value":
+        """Return this value, or where `case` holds, one that is computed only then."""
         slot = cgutils.alloca_once_value(self.builder, self.ir)
-        with self.builder.if_then(rare.ir, likely=False):
+        with self.builder.if_then(case.ir, likely=likely):
             self.builder.store(instead().ir, slot)
         return self.wrap(self.builder.load(slot))
 
@@ -246,9 +248,11 @@ def instruction(returns: Any, *, constants: int = 0) -> Callable[[Callable[..., 
     return decorate
 
 
-@instruction(types.int64)
-def lowest_bit(bits: Value) -> Value:
+def trailing_zeros(bits: Value) -> Value:
     return bits.call("llvm.cttz.i64", bits.wrap(I1(0)))
+
+
+lowest_bit = instruction(types.int64)(trailing_zeros)
 
 
 @instruction(types.int64)

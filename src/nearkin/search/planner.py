@@ -34,6 +34,8 @@ from nearkin.search.tree import Tree
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree", "grid", "cells", "screen", "scan")
 _PROBES = 2 * TILE_QUERIES
 _SMALL_JOB = 4e6  # No faster searcher would pay for loading its kernels.
+_LEAST_ROWS = 64  # For any index to beat the scan.
+_TREE_COLUMNS = 3  # With no more, the tree always wins.
 _LEAST_COPIES = 4  # Of the average row, for a search of the distinct rows to pay.
 _APPROXIMATE_VALUES, _APPROXIMATE_COLUMNS = 1 << 20, 12  # With fewer, exact search is as fast.
 
@@ -98,7 +100,7 @@ class Planner:
         for option in sorted(self._options(k, threads), key=total):
             left = best.query_cost * self._asked
             # A guess can be far out, so a trial that is cheap beside the work left is made anyway.
-            promising = 1.4 * total(option) < left or 30 * option.build_cost < left
+            promising = 1.4 * total(option) < left or 40 * option.build_cost < left
             if option.name not in self._tried and promising:
                 self._tried |= {option.name}
                 best = min(best, _tried(option.build(), queries, k), key=lambda p: p.query_cost)
@@ -135,26 +137,35 @@ class Planner:
         return Grid(rows, metric) if self._has_tree and algorithm == "grid" else None
 
     def _options(self, k: int, threads: int) -> list[_Option]:
-        rows, metric = self._rows, self._metric
-        (count, columns), options = rows.shape, []
-        if len(rows) < 64:
-            return []
-        survey, measuring = self._survey, 100 + columns
-        if self._has_tree and (self._algorithm == "auto" or not self._has_screen):
-            blocks = min(count / 24, (1 + k / 24) * 1.9 ** min(survey.dimension, columns, 64))
-            build = partial(Tree.build, rows, metric, threads)
-            cost = blocks * (170 + 6 * columns) + 100 * k
-            options.append(_Option("tree", build, Tree.build_cost(count, columns), cost))
-        for centers in (0, _centers(rows)) if self._has_screen else ():
-            share = survey.share_opened(k, count / centers) if centers else 1.0
-            measured = 3 * k if centers else 5 * k + survey.survivors(k)
-            cost = Screen.scoring_cost(count * share, columns) + measured * measuring
-            cost += (centers * share or count / 2304) * (250 + columns) + centers * columns / 8
-            if centers != 1 and not (centers and metric.name == "inner_product"):
-                build_cost = Screen.build_cost(count, columns, centers)
-                build = partial(Screen.build, rows, metric, threads, centers)
-                options.append(_Option(f"screen {centers}", build, build_cost, cost))
+        (count, columns), options = self._rows.shape, []
+        has_tree = self._has_tree and (self._algorithm == "auto" or not self._has_screen)
+        if has_tree and count >= _LEAST_ROWS:
+            options.append(self._tree(k, threads))
+        if self._has_screen and count >= _LEAST_ROWS and (columns > _TREE_COLUMNS or not has_tree):
+            options.append(self._screen(0, k, threads))
+            if _centers(self._rows) > 1 and self._metric.name != "inner_product":
+                options.append(self._screen(_centers(self._rows), k, threads))
         return options
+
+    def _tree(self, k: int, threads: int) -> _Option:
+        count, columns = self._rows.shape
+        dimension = self._survey.dimension if columns > _TREE_COLUMNS else columns
+        blocks = min(count / 24, (1 + k / 24) * 1.9 ** min(dimension, 64))
+        build = partial(Tree.build, self._rows, self._metric, threads)
+        cost = blocks * (170 + 6 * columns) + 100 * k
+        return _Option("tree", build, Tree.build_cost(count, columns), cost)
+
+    def _screen(self, centers: int, k: int, threads: int) -> _Option:
+        count, columns = self._rows.shape
+        if centers:
+            share, measured = self._survey.share_opened(k, count / centers), 3.0 * k
+            opened = centers * share
+        else:
+            share, measured, opened = 1.0, 5 * k + self._survey.survivors(k), count / 2304
+        cost = Screen.scoring_cost(count * share, columns) + measured * (100 + columns)
+        cost += opened * (250 + columns) + centers * columns / 8
+        build = partial(Screen.build, self._rows, self._metric, threads, centers)
+        return _Option(f"screen {centers}", build, Screen.build_cost(count, columns, centers), cost)
 
     @cached_property
     def _survey(self) -> Survey:

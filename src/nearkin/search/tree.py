@@ -18,7 +18,7 @@ from nearkin.stored import stored
 from nearkin.threads import run_each
 
 _CACHED_BYTES = 1 << 19  # Queries are sorted into regions of about this size.
-_SPLIT_ROWS = 1 << 14  # A smaller tree is not worth building on threads.
+_SPLIT_ROWS = 1 << 13  # A smaller tree is not worth building on threads.
 _COPIED_BYTES = 1 << 27  # Leaves hold a copy of the rows up to this size.
 Shape = tuple[NDArray[np.uint32], NDArray[np.uint32]]
 
@@ -105,7 +105,8 @@ def ask(queries: Rows, rows: NDArray[Any], metric: Metric) -> Asked:
     points = queries = dense_queries(queries, rows)
     if metric.maps_rows:
         points = read_only(metric.points(queries))
-    return Asked(queries, points, metric.p, np.zeros((1 + points.shape[1]) * BLOCK))
+    room = np.zeros((1 + points.shape[1]) * BLOCK), np.empty(BLOCK, np.int32)
+    return Asked(queries, points, metric.p, *room)
 
 
 def empty_leaves(order: NDArray[np.uint32], points: NDArray[Any], metric: Metric) -> Leaves:
