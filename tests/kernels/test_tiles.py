@@ -21,18 +21,18 @@ PATHS = {"portable": ""} | (
     X86_PATHS if platform.machine() in ("x86_64", "AMD64") else {"arm-dot": "neon,dotprod"}
 )
 SCRIPT = """
-import numpy as np, naive
+import sys, numpy as np, naive
 from nearkin.kernels.tiles import PATH
 from nearkin.metrics import Metric
 from nearkin.search import Index
 
 random = np.random.default_rng(0)
-searches = ("euclidean", "cells"), ("manhattan", "cells"), ("euclidean", "kd_tree")
 for columns in (3, 37):
-    rows, queries = random.random((900, columns)), 3 * random.random((21, columns)) - 1
-    for metric, algorithm in searches:
+    rows, queries = random.random((2100, columns)), random.random((21, columns))
+    queries[10:] = 5 * queries[10:] - 2
+    for metric in sys.argv[1:]:
         table = naive.table_in_lanes(rows, queries, metric)
-        found = Index(rows, Metric(metric), algorithm).nearest(queries, 9)
+        found = Index(rows, Metric(metric), "screen").nearest(queries, 9)
         assert np.array_equal(found, (np.sort(table)[:, :9], np.argsort(table)[:, :9]))
 print(PATH.name)
 """
@@ -48,7 +48,11 @@ def test_each_cpu_path_finds_the_same_rows_and_digits(path, features):
         "NUMBA_CPU_FEATURES": ",".join(f"+{name}" for name in needed),
     }
     run = subprocess.run(
-        [sys.executable, "-c", SCRIPT], env=os.environ | forced, cwd=Path(__file__).parents[1],
-        capture_output=True, text=True, timeout=200,
-    )  # fmt: skip
+        [sys.executable, "-c", SCRIPT, "euclidean", "manhattan"],
+        env=os.environ | forced,
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
     assert run.stdout.split() == [path], run.stderr

@@ -88,7 +88,10 @@ def test_a_model_that_cannot_be_saved_leaves_the_old_file(path):
 def test_damage_anywhere_is_refused_or_harmless(path):
     whole = path.read_bytes()
     for place in range(0, len(whole), 3):
-        for damaged in whole[:place], whole[:place] + bytes([whole[place] ^ 5]) + whole[place + 1 :]:
+        for damaged in (
+            whole[:place],
+            whole[:place] + bytes([whole[place] ^ 5]) + whole[place + 1 :],
+        ):
             path.write_bytes(damaged)
             try:
                 model = load(path)
@@ -114,8 +117,11 @@ def huge_header(_, members):
         pickled_array,
         huge_header,
         lambda document, _: document.update(estimator="save"),
+        lambda document, _: document.update(estimator="choose_k"),
         lambda document, _: document.update(estimator="AutoKNNClassifier", parameters={}),
-        lambda document, _: document.update(fitted={"type": "record", "name": "print", "fields": {}}),
+        lambda document, _: document.update(
+            fitted={"type": "record", "name": "print", "fields": {}}
+        ),
     ],
 )
 def test_a_file_can_ask_for_nothing_but_data(path, change):

@@ -9,15 +9,27 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
+from sklearn.metrics.pairwise import haversine_distances
 
 from nearkin.metrics import Metric
-from nearkin.search import Index
+from nearkin.search import Index, tree
 
 SEARCHERS = ("kd_tree", "ball_tree", "grid", "screen", "cells")
-SCREENED = ("euclidean", "manhattan", "cosine", "inner_product")
-METRICS = [
-    *map(Metric, (*SCREENED, "chebyshev", "sqeuclidean")),
-    *(Metric("minkowski", p) for p in (0.5, 3, 40)),
+# Each pair is a kernel to compile, so the rarer searchers meet one metric of each sort.
+METRICS = {
+    Metric("euclidean"): SEARCHERS,
+    Metric("manhattan"): ("kd_tree", "screen", "cells"),
+    Metric("chebyshev"): ("kd_tree", "screen"),
+    Metric("cosine"): ("kd_tree", "grid", "screen", "cells"),
+    Metric("sqeuclidean"): ("screen",),
+    Metric("inner_product"): ("screen", "cells"),
+    **{Metric("minkowski", p): ("kd_tree", "ball_tree") for p in (0.5, 3, 40)},
+}
+EXACT_ON_INTEGERS = [
+    (metric.name, algorithm)
+    for metric, algorithms in METRICS.items()
+    for algorithm in ("scan", *algorithms)
+    if metric.name != "minkowski"
 ]
 
 
@@ -56,8 +68,7 @@ def k_of(share, count):
     return max(1, round(count**share))
 
 
-@pytest.mark.parametrize("algorithm", ["scan", *SEARCHERS])
-@pytest.mark.parametrize("metric", [*SCREENED, "chebyshev"])
+@pytest.mark.parametrize(("metric", "algorithm"), EXACT_ON_INTEGERS)
 @seed(0)
 @settings(deadline=None, max_examples=25, database=None)
 @given(**sizes)
@@ -92,8 +103,8 @@ def test_every_searcher_returns_the_scans_rows(shape, metric, count, columns, sh
     scan = Index(rows, metric, "scan")
     expected = scan.nearest(queries, k)
     ball = scan.within(queries, expected[0][:, -1])
-    indexes = [Index(rows, metric, each) for each in SEARCHERS[: 5 if metric.p == 2 else 3]]
-    if metric.name in SCREENED:
+    indexes = [Index(rows, metric, each) for each in METRICS[metric]]
+    if metric.name in ("euclidean", "manhattan", "cosine", "inner_product"):
         indexes.append(Index(csr_array(rows), metric))
     for index in indexes:
         assert_array_equal(index.nearest(queries, k), expected)
@@ -109,7 +120,7 @@ def test_every_k_from_one_to_n(algorithm):
         assert_array_equal(index.nearest(queries, k), (distances[:, :k], order[:, :k]))
 
 
-@pytest.mark.parametrize("algorithm", ["auto", *SEARCHERS])
+@pytest.mark.parametrize("algorithm", ["auto", "kd_tree", "cells"])
 @pytest.mark.parametrize("dtype", [np.float32, np.uint8])
 def test_narrow_types_on_threads_match_naive_search(algorithm, dtype):
     rows = np.random.default_rng(0).integers(0, 256, (40_000, 5)).astype(dtype)
@@ -178,3 +189,58 @@ def test_answers_stay_while_threads_outgrow_the_first_plan():
 def test_queries_of_another_width_are_refused():
     with pytest.raises(ValueError, match="3 columns"):
         Index(np.zeros((4, 3)), Metric()).nearest(np.zeros((1, 2)), 1)
+
+
+def test_haversine_tree_returns_the_scans_rows_across_poles_and_the_date_line():
+    random = np.random.default_rng(0)
+    points = np.cbrt(random.uniform(-1, 1, (2100, 2))) * [np.pi / 2, np.pi]
+    rows, queries, metric = points[100:], points[:100], Metric("haversine")
+    expected = Index(rows, metric, "scan").nearest(queries, 6)
+    assert_array_equal(Index(rows, metric, "kd_tree").nearest(queries, 6), expected)
+    assert_allclose(expected[0], np.sort(haversine_distances(queries, rows))[:, :6], atol=1e-9)
+
+
+def test_a_tree_too_large_to_copy_its_rows_gives_the_same_answers(monkeypatch):
+    monkeypatch.setattr(tree, "_COPIED_BYTES", 0)
+    rows, queries = np.split(np.random.default_rng(0).integers(0, 9, (3020, 11)), [3000])
+    found = Index(rows, Metric(), "kd_tree").nearest(queries, 7)
+    assert_array_equal(found, naive.nearest(rows, queries, 7))
+
+
+@pytest.mark.parametrize("k", [1, 7, 90, 700])
+def test_repeated_rows_come_by_row_number(k):
+    random = np.random.default_rng(0)
+    rows = random.integers(-3, 4, (9000, 6)) * (random.random((9000, 1)) < 0.1) * 1.0
+    queries = np.vstack([rows[:150], random.integers(-3, 4, (50, 6))])
+    index, table = Index(rows, Metric()), naive.distance_table(rows, queries)
+    distances, found = index.nearest(queries, k, threads=2)
+    assert_array_equal((distances, found), naive.nearest(rows, queries, k))
+    offsets, _, near = index.within(queries, distances[:, -1])
+    assert_array_equal(np.diff(offsets), (table <= distances[:, -1:]).sum(axis=1))
+    assert_array_equal(near[offsets[:-1, None] + np.arange(k)], found)
+
+
+@pytest.mark.parametrize("algorithm", ["screen", "cells"])
+def test_threads_that_share_one_query_find_its_rows(algorithm):
+    rows, queries = np.split(np.random.default_rng(0).integers(0, 3, (60_004, 100)) * 1.0, [-4])
+    index = Index(rows, Metric(), algorithm)
+    assert_array_equal(index.nearest(queries, 9, threads=3), naive.nearest(rows, queries, 9))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "inner_product"])
+@pytest.mark.parametrize("factor", [1.1, 3, 1e3, 1e12])
+def test_queries_beyond_the_grid_find_the_scans_rows(metric, factor):
+    rows, queries = np.split(np.random.default_rng(0).standard_normal((5200, 24)), [5000])
+    found, expected = (
+        Index(rows, Metric(metric), each).nearest(queries * factor, 10)
+        for each in ("cells", "scan")
+    )
+    assert_array_equal(found, expected)
+
+
+def test_sparse_rows_over_several_blocks_match_the_dense_scan():
+    random = np.random.default_rng(0)
+    points = random.random((5021, 60)) * (random.random((5021, 60)) < 0.9 ** np.arange(60))
+    rows, queries = points[21:], points[:21]
+    found = Index(csr_array(rows), Metric("cosine")).nearest(csr_array(queries), 40)
+    assert_array_equal(found, Index(rows, Metric("cosine"), "scan").nearest(queries, 40))

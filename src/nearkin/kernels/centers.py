@@ -24,7 +24,7 @@ from nearkin.kernels.tiles import (
 from nearkin.kernels.vectors import LANES, Memory, Value, instruction, lowest_bit
 
 
-@step(forceinline=True, _nrt=False)
+@step(inline="always")
 def _seat(kind: int, points: NDArray[Any], first: int, grids: Grids, slots: Slots) -> int:
     """Fill the slots with the points from `first` on, and return how many there were."""
     cell, filled = grids.cells[0], min(TILE_QUERIES, len(points) - first)

@@ -51,7 +51,7 @@ def _wanted_bits(wanted: Memory, center: Value, first: Value) -> Value:
     return ((wanted[center] + first).load(BLOCK) > 0).bits()
 
 
-@step(forceinline=True, _nrt=False)
+@step(inline="always")
 def _kth_key(keys: NDArray[np.int32], groups: int, slot: int, k: int) -> int:
     """Return a key that k lanes reach, or a few more, by bisection."""
     low, high = extreme_key(-1, keys, groups, slot), extreme_key(1, keys, groups, slot) + 1
@@ -65,7 +65,7 @@ def _kth_key(keys: NDArray[np.int32], groups: int, slot: int, k: int) -> int:
     return low
 
 
-@step(forceinline=True, _nrt=False)
+@step(inline="always")
 def _seed(
     kind: int,
     rows: NDArray[Any],
@@ -100,7 +100,7 @@ def _seed(
         found.limits[query] = min(limit, found.limits[query])
 
 
-@step(forceinline=True, _nrt=False)
+@step(inline="always")
 def _sift(
     kind: int,
     rows: NDArray[Any],

@@ -18,7 +18,11 @@ from nearkin.errors import InputError
 from nearkin.search import Index
 from nearkin.stored import STORED_CLASSES
 
-_ESTIMATORS = {name for name, home in nearkin._HOMES.items() if home.startswith("estimators.")}
+_ESTIMATORS = {
+    name
+    for name, home in nearkin._HOMES.items()
+    if home.startswith("estimators.") and name[0].isupper()  # Classes, and no functions.
+}
 
 
 def estimator_name(model: Any) -> str:

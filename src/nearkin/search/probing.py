@@ -19,6 +19,7 @@ MOST_K = 256  # A search for more rows is exact.
 _FIRST_K = 16  # Calibrating for a larger k waits until one is asked for.
 _SAMPLE = 512
 _STANDARD_ERRORS = 2.5  # By this many, the sample's recall has to exceed what was asked for.
+_MOST_COPIES = 1024
 _ROUNDS = 3
 
 
@@ -86,27 +87,36 @@ def _scores(screen: Screen, queries: Rows) -> NDArray[np.int32]:
     return screen.centers.scores(screen.points(queries), asking_kind(screen.metric))
 
 
-def _calibrate(screen: Screen, recall: float, most_k: int, threads: int) -> NDArray[np.int64]:
-    """Return the least count of centres that holds `recall` of stored rows' neighbours, by k.
+def _others(screen: Screen, queries: NDArray[Any], k: int, copies: int) -> NDArray[np.int64]:
+    """Return each query's k nearest rows that are not copies of it, of which it may have many.
 
-    A row and its copies are not its neighbours: they always share its cell, as a new query's won't.
+    Copies always share a stored row's cell, as a new query's neighbours need not.
     """
+    found = ranking(len(queries), k + copies)
+    screen.search(queries, None, found)
+    near = found.rows[:, : found.k]
+    pairs = zip(near, queries, strict=True)
+    is_copy = np.array([(screen.rows[own] == query).all(axis=1) for own, query in pairs])
+    near = np.take_along_axis(near, is_copy.argsort(kind="stable")[:, :k], axis=1)
+    if copies < _MOST_COPIES and len(short := np.flatnonzero(is_copy.sum(axis=1) > copies)):
+        near[short] = _others(screen, queries[short], k, 4 * copies)
+    return near
+
+
+def _calibrate(screen: Screen, recall: float, most_k: int, threads: int) -> NDArray[np.int64]:
+    """Return the least count of centres that holds `recall` of stored rows' neighbours, by k."""
     rows, arrays = screen.rows, screen.structure
     chosen = np.random.default_rng(0).choice(len(rows), _SAMPLE, replace=False)
     owners = np.empty(len(rows), np.int16)
     owners[arrays.order] = np.repeat(np.arange(len(arrays.sizes), dtype=np.int16), arrays.sizes)
 
-    def needs_of(start: int, stop: int) -> list[NDArray[np.int64]]:
+    def needs_of(start: int, stop: int) -> NDArray[np.int64]:
         """For each query, the count of centres that it must open to find each true neighbour."""
-        queries, found = rows[chosen[start:stop]], ranking(stop - start, most_k + _FIRST_K)
-        screen.search(queries, None, found)
-        needs = []
-        for query, near, scores in zip(queries, found.rows, _scores(screen, queries), strict=True):
-            near = near[: found.k]
-            is_copy = (rows.take(near, axis=0) == query).all(axis=1)
-            near = near[np.argsort(is_copy, kind="stable")[:most_k]]
-            needs.append(1 + (scores > scores[owners[near], None]).sum(axis=1))
-        return needs
+        queries = rows[chosen[start:stop]]
+        scores, near = _scores(screen, queries), _others(screen, queries, most_k, 4)
+        theirs = np.take_along_axis(scores, owners[near], axis=1)
+        ranked = zip(np.sort(scores), theirs, strict=True)
+        return 1 + scores.shape[1] - np.array([own.searchsorted(x, "right") for own, x in ranked])
 
     span = min(screen.most_queries, -(-_SAMPLE // threads))
     needs = np.concatenate(run_spans(needs_of, _SAMPLE, threads, span=span))

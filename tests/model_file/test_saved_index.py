@@ -1,0 +1,71 @@
+"""A large index is saved with its model, and checked before any kernel reads it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from nearkin import NearestNeighbors, load, save
+from nearkin.metrics import Metric
+from nearkin.search import Index, index
+from nearkin.search.screen import Screen
+from nearkin.search.tree import Tree
+
+ROWS = np.random.default_rng(0).standard_normal((33_000, 32))
+
+
+@pytest.fixture(autouse=True)
+def save_small_indexes(monkeypatch):
+    monkeypatch.setattr(index, "_SAVED_VALUES", 0)
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+@pytest.mark.parametrize(
+    "options", [{"algorithm": "kd_tree"}, {"algorithm": "cells"}, {"recall": 0.8}]
+)
+def test_a_loaded_model_answers_without_building(tmp_path, monkeypatch, options, mmap):
+    model = NearestNeighbors(**options).fit(ROWS)
+    save(model, tmp_path / "model")
+    monkeypatch.delattr(Screen, "build")
+    monkeypatch.delattr(Tree, "build")
+    loaded = load(tmp_path / "model", mmap=mmap)
+    assert_array_equal(loaded.kneighbors(ROWS[:20] + 0.5), model.kneighbors(ROWS[:20] + 0.5))
+    assert loaded._fit_X.flags.writeable != mmap
+    assert not mmap or loaded._fit_X.ctypes.data % 64 == 0
+    save(loaded, tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == (tmp_path / "model").read_bytes()
+
+
+def test_cells_from_another_cpu_are_coded_afresh():
+    saved = Index(ROWS, Metric(), "cells").for_saving()
+    foreign = replace(saved.structure, path="another", tiles=np.zeros(1, np.int32))
+    found = replace(saved, structure=foreign).nearest(ROWS[:9], 4)
+    assert_array_equal(found, Index(ROWS, Metric(), "scan").nearest(ROWS[:9], 4))
+
+
+def moved(cells):
+    cells = cells.copy()
+    cells["tile"] += 1
+    return cells
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "field", "damage"),
+    [
+        ("cells", "order", lambda order: order + 1),
+        ("cells", "sizes", lambda sizes: sizes + 1),
+        ("cells", "tiles", lambda tiles: tiles[1:]),
+        ("cells", "cells", moved),
+        ("cells", "centers", lambda centers: centers[:, 1:].copy()),
+        ("kd_tree", "cuts", lambda cuts: cuts + 1),
+        ("kd_tree", "children", lambda children: children.clip(0, 1)),
+        ("kd_tree", "points", lambda points: points[:-1]),
+        ("kd_tree", "boxes", lambda boxes: boxes.astype(np.float32)),
+    ],
+)
+def test_a_structure_that_does_not_fit_is_refused(algorithm, field, damage):
+    saved = Index(ROWS[:2000], Metric(), algorithm).for_saving()
+    damaged = replace(saved.structure, **{field: damage(getattr(saved.structure, field))})
+    with pytest.raises(ValueError, match="an index"):
+        replace(saved, structure=damaged)
