@@ -86,7 +86,7 @@ class TextColumns:
     def cells(self, X: Any, owner: str) -> Csr:
         """Read queries as the training rows were read."""
         cells = self._read(X, owner)
-        if self.table is None and (blank := np.count_nonzero(np.diff(cells.indptr) == 0)):
+        if self.table is None and (blank := int(np.sum(np.diff(cells.indptr) == 0))):
             warnings.warn(
                 f"No known word is in {counted(blank, 'document')}, so the answer there rests "
                 "on all stored rows alike.",
