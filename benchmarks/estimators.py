@@ -3,6 +3,7 @@
 python benchmarks/estimators.py
 """
 
+import itertools
 import time
 from functools import partial
 
@@ -34,8 +35,8 @@ def one_row():
     times = []
     for source in (nearkin, neighbors):
         model = source.KNeighborsClassifier().fit(rows[:10_000], labels[:10_000])
-        queries = iter(rows[10_000:, None])
-        times.append(seconds(lambda m=model, q=queries: m.predict(next(q)), 999))
+        queries = itertools.cycle(rows[10_000:, None])
+        times.append(seconds(lambda m=model, q=queries: m.predict(next(q)), 5000))
     show("predict one row, 10,000 x 20", times[0], "scikit-learn", times[1])
 
 

@@ -175,3 +175,13 @@ def test_one_row_at_a_time_gives_the_answers_of_a_batch():
     rows, queries = np.random.default_rng(0).random((2, 1000, 4))
     model = KNeighborsRegressor(weights="distance").fit(rows, rows.sum(axis=1))
     assert_array_equal([model.predict(query[None])[0] for query in queries], model.predict(queries))
+
+
+def test_single_requests_follow_changes_of_parameters_and_rows_and_refuse_nan():
+    model, query = KNeighborsRegressor(1).fit(column(0, 1, 4, 9), [2, 4, 9, 0]), column(0)
+    assert [model.predict(query)[0] for _ in range(2)] == [2, 2]
+    assert model.set_params(n_neighbors=2).predict(query) == [3]
+    assert model.remove([0]).predict(query) == [6.5]
+    assert model.predict(column(1e200)).shape == (1,)
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(column(np.nan))

@@ -115,12 +115,13 @@ class Library:
     def voters(self, class_weight: Any = None, balanced: bool = False) -> Voters:
         """Return the rows of weight above 0, with their answers."""
         key = class_weight and str(class_weight), balanced
-        if (voters := self._voters.get(key)) is None:
-            voters = self._voters[key] = self._enrol(class_weight, balanced)
+        if (voters := self.remembered.get(key)) is None:
+            voters = self.remembered[key] = self._enrol(class_weight, balanced)
         return voters
 
     @cached_property
-    def _voters(self) -> dict[Any, Voters]:
+    def remembered(self) -> dict[Any, Any]:
+        """What has been worked out for these rows, under some choice of parameters."""
         return {}
 
     def _enrol(self, class_weight: Any, balanced: bool) -> Voters:

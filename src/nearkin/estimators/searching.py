@@ -1,5 +1,6 @@
 """What the drop-ins for scikit-learn's estimators share: its checks, attributes and searches."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -168,7 +169,10 @@ class Searching(Holding):
             assert_all_finite(X, allow_nan=self.metric == "nan_euclidean", input_name="X")
 
     def _read(self, X: Any) -> tuple[Rows, Rows | None]:
-        self._check_finite(X := self._checked(X, reset=False))
+        X = self._checked(X, reset=False)
+        # One sum of squares clears a single request sooner. It is finite only if each value is.
+        if not (type(X) is np.ndarray and len(X) == 1 and math.isfinite(np.vdot(X, X))):
+            self._check_finite(X)
         points = self._distance.apply(X)
         return points, None if points is X else X
 

@@ -125,12 +125,12 @@ class _Roll(NamedTuple):
     top: float | None
 
     def voters(self, library: Library) -> Voters:
-        if (key := str(self)) not in library._voters:
+        if (key := str(self)) not in library.remembered:
             weights = library.vote_weights(self.class_weight, self.balanced)
-            library._voters[key] = library.voters_of(
+            library.remembered[key] = library.voters_of(
                 None if weights is None else weights / (self.top or 1)
             )
-        return library._voters[key]
+        return library.remembered[key]
 
     def voting(self, library: Library) -> Any:
         voters = self.voters(library)

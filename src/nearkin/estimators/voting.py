@@ -18,7 +18,7 @@ from nearkin.estimators.reasons import details, explanations
 from nearkin.rules.ballots import Ballots
 from nearkin.rules.neighborhoods import Nearest
 from nearkin.rules.rule import Rule, as_rule
-from nearkin.rules.tally import Neighborhoods
+from nearkin.rules.tally import Neighborhoods, neighborhoods
 from nearkin.rules.voters import Question, Voters
 from nearkin.rules.votes import Vote, any_weights
 from nearkin.shards.queries import chunkwise
@@ -69,7 +69,25 @@ class Voting(Holding):
     @chunkwise
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each query's answer, in the form that `y` had. `X=None` is leave-one-out."""
+        if type(X) is np.ndarray and X.shape[:1] == (1,) and self.class_weight is None:
+            return self._predict_one(X)
         return self._predictions(self._poll(X))
+
+    def _predict_one(self, X: NDArray[Any]) -> NDArray[Any]:
+        """Set a poll up once for all single requests, since that takes as long as their count."""
+        library, choices = self._library, (self.n_neighbors, self.rule, self.weights)
+        points, known = self._read(X)[0], library.remembered.get(choices)
+        if known is None:
+            poll = self._poll_points(library, points)
+            if type(poll.rule.neighborhood) is Nearest and poll.question.k < poll.voters.count:
+                blank = replace(poll.question, queries=None)
+                library.remembered[choices] = poll.voters, poll.rule, blank
+            return self._predictions(poll)
+        voters, rule, question = known
+        ballots = neighborhoods(voters.index, points, question.k, self._threads).ballots(
+            question.vote
+        )
+        return self._decide(Poll(library, voters, rule, question), ballots)
 
     def predict_each_k(self, X: Any, ks: Sequence[int]) -> NDArray[Any]:
         """Return what `predict` would at each of `ks`, as (len(ks), queries), from one search.

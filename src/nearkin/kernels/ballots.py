@@ -6,7 +6,7 @@ An empty `weights` gives every stored row the weight 1.
 """
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 from numpy.typing import NDArray
 
 from nearkin.kernels.collector import NO_ROW
@@ -91,7 +91,7 @@ def _winner(tally: Floats, standing: Codes, count: int) -> tuple[int, float, flo
         least = min(least, mean)
     for place in range(count):
         is_nearest = tally[standing[place], DISTANCE] <= least + abs(least) * _SPLIT
-        winner = min(winner, np.int64(standing[place]) if is_nearest else winner)
+        winner = min(winner, int64(standing[place]) if is_nearest else winner)
     return winner if best > 0 else -1, best, total + error
 
 

@@ -9,14 +9,14 @@ from scipy import sparse
 
 from nearkin.kernels.ballots import DISTANCE, SHARE, VOTE, average, elect
 from nearkin.kernels.compiling import read_only
-from nearkin.rules.ballots import Ballots
+from nearkin.rules.ballots import Ballots, Crowds
 from nearkin.rules.tally import class_payload
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-_NO_CROWDS = np.empty(0, np.int64)
-_NO_ENTRIES = np.empty((3, 0, 0))
+_NO_CROWDS: Ints = np.empty(0, np.int64)
+_NO_ENTRIES: Floats = np.empty((3, 0, 0))
 
 
 class Answers:
@@ -65,15 +65,15 @@ class Labels(Answers):
         count = len(ballots.offsets) - 1
         winners, chances = np.empty(count, np.int64), np.zeros((count * with_chances, self.classes))
         rows, codes, weights = self.gather(ballots.rows)
-        crowds = _crowd_numbers(ballots), self._crowd_entries(ballots)
+        crowds = _NO_CROWDS, _NO_ENTRIES
+        if ballots.crowds is not None:
+            crowds = _crowd_numbers(ballots), self._crowd_entries(ballots.crowds)
         lists = ballots.offsets, rows, ballots.entries
         return winners, chances, elect(*lists, codes, weights, *crowds, winners, chances)
 
-    def _crowd_entries(self, ballots: Ballots) -> Floats:
-        if ballots.crowds is None:
-            return _NO_ENTRIES
-        counts, totals = ballots.crowds.totals(self.payload)
-        each = ballots.crowds.entries[:, :, None]
+    def _crowd_entries(self, crowds: Crowds) -> Floats:
+        counts, totals = crowds.totals(self.payload)
+        each = crowds.entries[:, :, None]
         entries = np.empty((3, len(counts), self.classes))
         entries[DISTANCE] = each[DISTANCE]
         entries[SHARE] = each[SHARE] / counts[:, None] * totals[:, : self.classes]
