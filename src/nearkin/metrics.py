@@ -7,22 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.kernels import distances
 from nearkin.kernels.compiling import read_only
+from nearkin.kernels.distances import KINDS
 from nearkin.kernels.transforms import normalize
 from nearkin.stored import stored
 
-KINDS = {
-    "euclidean": distances.EUCLIDEAN,
-    "manhattan": distances.MANHATTAN,
-    "chebyshev": distances.CHEBYSHEV,
-    "minkowski": distances.MINKOWSKI,
-    "sqeuclidean": distances.SQEUCLIDEAN,
-    "cosine": distances.COSINE,
-    "haversine": distances.HAVERSINE,
-    "nan_euclidean": distances.NAN_EUCLIDEAN,
-    "inner_product": distances.INNER_PRODUCT,
-}
 _MINKOWSKI_NAMES = {1.0: "manhattan", 2.0: "euclidean", np.inf: "chebyshev"}
 
 

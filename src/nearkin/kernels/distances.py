@@ -13,9 +13,6 @@ from numba import float64
 
 from nearkin.kernels.vectors import LANES, Memory, Value, along, instruction, zeros
 
-EUCLIDEAN, MANHATTAN, CHEBYSHEV, MINKOWSKI = range(4)  # These are their own norms.
-SQEUCLIDEAN, COSINE, HAVERSINE, NAN_EUCLIDEAN, INNER_PRODUCT = range(4, 9)
-
 TINY = 1e-280  # A sum of powers below this may have lost terms to underflow.
 ROUNDING = 1e-9  # More than the relative error of a sum over a million columns.
 
@@ -133,21 +130,31 @@ def _inner_product(a: Memory, b: Memory) -> Value:
     return (total.like(0.0) - total).where(total.equals(total), math.inf)
 
 
+def _minkowski(a: Memory, b: Memory, p: Value) -> Value:
+    return _root_of_powers(
+        lambda gap: abs(gap).apply("pow", p), lambda s: s.apply("pow", p.like(1.0) / p), a, b
+    )
+
+
+# Each metric, from two rows and Minkowski's power. The first four are their own norms.
+_FORMULAS: dict[str, Callable[[Memory, Memory, Value], Value]] = {
+    "euclidean": lambda a, b, _: _root_of_powers(_square, _sqrt, a, b),
+    "manhattan": lambda a, b, _: _sum(lambda x, y: abs(x - y), a, b),
+    "chebyshev": lambda a, b, _: _largest(Value.__sub__, a, b),
+    "minkowski": _minkowski,
+    "sqeuclidean": lambda a, b, _: _sum(lambda x, y: _square(x - y), a, b),
+    "cosine": lambda a, b, _: _cosine(a, b),
+    "haversine": lambda a, b, _: _haversine(a, b),
+    "inner_product": lambda a, b, _: _inner_product(a, b),
+    "nan_euclidean": lambda a, b, _: _nan_euclidean(a, b),
+}
+KINDS = {name: kind for kind, name in enumerate(_FORMULAS)}  # Kernels know a metric by its number.
+EUCLIDEAN, MANHATTAN, CHEBYSHEV, MINKOWSKI, SQEUCLIDEAN, COSINE, HAVERSINE, INNER_PRODUCT = range(8)
+BOUNDED = tuple(KINDS)[:INNER_PRODUCT]  # `reach` turns these into distances between points.
+
+
 def _distance(kind: int, p: Value, a: Memory, b: Memory) -> Value:
-    by_kind: dict[int, Callable[[], Value]] = {
-        EUCLIDEAN: lambda: _root_of_powers(_square, _sqrt, a, b),
-        MANHATTAN: lambda: _sum(lambda x, y: abs(x - y), a, b),
-        CHEBYSHEV: lambda: _largest(Value.__sub__, a, b),
-        MINKOWSKI: lambda: _root_of_powers(
-            lambda gap: abs(gap).apply("pow", p), lambda s: s.apply("pow", p.like(1.0) / p), a, b
-        ),
-        SQEUCLIDEAN: lambda: _sum(lambda x, y: _square(x - y), a, b),
-        COSINE: lambda: _cosine(a, b),
-        HAVERSINE: lambda: _haversine(a, b),
-        NAN_EUCLIDEAN: lambda: _nan_euclidean(a, b),
-        INNER_PRODUCT: lambda: _inner_product(a, b),
-    }
-    return by_kind[kind]()
+    return list(_FORMULAS.values())[kind](a, b, p)
 
 
 @instruction(float64, constants=1)

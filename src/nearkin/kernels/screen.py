@@ -112,7 +112,8 @@ def _sift(
     filled: int,
 ) -> int:
     """Score a cell for the queries in the slots, and offer its survivors. Return their count."""
-    cell, floors, waiting = grids.cells[number], slots.floors, slots.waiting
+    words, floors, lanes, waiting = slots.words, slots.floors, slots.lanes, slots.waiting
+    cell = grids.cells[number]
     start, tile, measured = cell.start, cell.tile, 0
     for slot in range(filled, TILE_QUERIES):
         floors[slot] = UNREACHABLE
@@ -125,16 +126,21 @@ def _sift(
         count = uint64(0)
         while start < cell.stop and count < MOST_WAITING:
             tiles = min(batch, (cell.stop - start + TILE_ROWS - 1) // TILE_ROWS)
-            hits = sift_tiles(kind, grids.tiles, tile, tiles, slots.words, floors, slots.lanes)
+            if filled == 1:
+                hits = sift_tiles(kind, 1, grids.tiles, tile, tiles, words, floors, lanes)
+            else:
+                hits = sift_tiles(
+                    kind, TILE_QUERIES, grids.tiles, tile, tiles, words, floors, lanes
+                )
             while hits:
                 hit = uint64(lowest_bit(hits))
                 hits &= hits - 1
                 query = slots.queries[hit % uint64(TILE_QUERIES)]
                 first = start + int64(hit // uint64(TILE_QUERIES)) * TILE_ROWS
-                lanes = slots.lanes[hit] & (1 << min(cell.stop - first, TILE_ROWS)) - 1
-                while lanes:
-                    row = grids.order[uint64(first + lowest_bit(lanes))]
-                    lanes &= lanes - 1
+                marks = lanes[hit] & (1 << min(cell.stop - first, TILE_ROWS)) - 1
+                while marks:
+                    row = grids.order[uint64(first + lowest_bit(marks))]
+                    marks &= marks - 1
                     waiting[count, 0], waiting[count, 1] = query, row
                     fetch_row(rows, row)
                     count += uint64(1)

@@ -77,7 +77,9 @@ def _largest_code(words: Value) -> Value:
     return reduce(Value.at_least, codes)
 
 
-def _scores(norm: int, tile: Memory, asking: Memory) -> list[list[Value]]:
+def _scores(
+    norm: int, tile: Memory, asking: Memory, queries: int = TILE_QUERIES
+) -> list[list[Value]]:
     """Return the vectors of scores of each query. A higher score is a nearer row.
 
     A tile is (1 + words, rows) and starts with each row's bias. A query is (1 + words,) and starts
@@ -87,14 +89,14 @@ def _scores(norm: int, tile: Memory, asking: Memory) -> list[list[Value]]:
     """
 
     def of_queries(word: Value | int) -> list[Value]:
-        return [(asking[i] + word).scalar().splat(PATH.lanes) for i in range(TILE_QUERIES)]
+        return [(asking[i] + word).scalar().splat(PATH.lanes) for i in range(queries)]
 
     def add_word(word: Value, *sums: Value) -> list[Value]:
         xs = _vectors(tile[word + 1])
         pairs = ((x.view(CODE), q.view(CODE)) for q in of_queries(word + 1) for x in xs)
         return [_add_word(norm, total, *pair) for total, pair in zip(sums, pairs, strict=True)]
 
-    start = _vectors(tile[0]) * TILE_QUERIES
+    start = _vectors(tile[0]) * queries
     if norm == EUCLIDEAN:
         start = [bias >> halvings for halvings in of_queries(0) for bias in start[: PATH.vectors]]
     sums = loop(tile.shape[0] - 1, start, add_word)
@@ -108,9 +110,10 @@ def _reaching(vectors: list[Value], floor: Value) -> Value:
     return reduce(Value.__or__, masks)
 
 
-@instruction(int64, constants=1)
+@instruction(int64, constants=2)
 def sift_tiles(
     kind: int,
+    queries: int,
     tiles: Memory,
     first: Value,
     count: Value,
@@ -124,7 +127,7 @@ def sift_tiles(
     """
 
     def visit(tile: Value) -> list[Value]:
-        for i, own in enumerate(_scores(norm_of(kind), tiles[first + tile], asking)):
+        for i, own in enumerate(_scores(norm_of(kind), tiles[first + tile], asking, queries)):
             marks = lanes[tile * TILE_QUERIES + i].viewed(ir.IntType(max(PATH.lanes, 8)))
             masks = [each >= floors[i].scalar() for each in own]
             if PATH.lanes < 8:
@@ -135,7 +138,10 @@ def sift_tiles(
 
     loop(count, [], visit)
     marked = (lanes.load(64).equals(0) ^ 1).bits()
-    return marked & count.wrap(count.builder.lshr(I64(-1), (count * -TILE_QUERIES + 64).ir))
+    in_use = sum((1 << queries) - 1 << tile * TILE_QUERIES for tile in range(SIFTED_TILES))
+    return (
+        marked & in_use & count.wrap(count.builder.lshr(I64(-1), (count * -TILE_QUERIES + 64).ir))
+    )
 
 
 @instruction(void, constants=1)

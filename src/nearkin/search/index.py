@@ -148,7 +148,8 @@ class Index:
                 plan.searcher.collect_on_threads(queries, found, shares)
             else:
                 plan.searcher.collect(queries, None, found)
-            return found.distances[:, :places].copy(), found.rows[:, :places].copy()
+            distances, rows = found.distances[:, :places], found.rows[:, :places]
+            return (distances, rows) if count == 1 else (distances.copy(), rows.copy())
         answer = np.empty((count, places)), np.empty((count, places), np.int64)
         radii, room = self._likely_radii(queries, places, threads) if sorts else (None, places)
 

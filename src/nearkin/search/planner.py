@@ -15,6 +15,7 @@ from scipy.sparse import issparse
 
 from nearkin.kernels.collector import ranking
 from nearkin.kernels.compiling import read_only
+from nearkin.kernels.distances import BOUNDED
 from nearkin.kernels.grids import top_code
 from nearkin.kernels.tiles import TILE_QUERIES
 from nearkin.metrics import ForeignMetric, Metric
@@ -120,7 +121,7 @@ class Planner:
 
     @property
     def _has_tree(self) -> bool:
-        return self._metric.name not in ("nan_euclidean", "inner_product")
+        return self._metric.name in BOUNDED
 
     def _pinned(self, threads: int) -> Searcher | None:
         """Build what the caller asked for by name, where the metric allows it."""

@@ -165,25 +165,27 @@ class Screen(Searcher):
         found: Found,
         threads: int,
     ) -> float:
-        def visit(first: int, own: Found) -> float:
-            visits, slots = Visits(wanted, first, threads), own_slots(self._grids)
-            opened, scored, measured = self._search(
-                self.rows, queries, points, self._grids, visits, own, slots
-            )
-            columns = points.shape[1]
-            scoring = self.scoring_cost(scored, columns)
-            return scoring + opened * (150 + columns) + measured * (90 + columns)
-
         if threads == 1:
-            return visit(0, found)
+            return self._visit(queries, points, Visits(wanted, 0, 1), found)
         spare = found.rows.shape[1] - found.k
         parts = [ranking(len(queries), found.k, spare) for _ in range(threads - 1)]
         for part in parts:
             part.limits[:] = found.limits
-        work = run_each(lambda i: visit(i, [found, *parts][i]), range(threads), threads)
+        shares = [(Visits(wanted, i, threads), own) for i, own in enumerate([found, *parts])]
+        work = run_each(lambda share: self._visit(queries, points, *share), shares, threads)
         for part in parts:
             offer_found(part, found)
         return sum(work)
+
+    def _visit(
+        self, queries: NDArray[Any], points: NDArray[Any], visits: Visits, found: Found
+    ) -> float:
+        opened, scored, measured = self._search(
+            self.rows, queries, points, self._grids, visits, found, own_slots(self._grids)
+        )
+        columns = points.shape[1]
+        scoring = self.scoring_cost(scored, columns)
+        return scoring + opened * (150 + columns) + measured * (90 + columns)
 
 
 def _balls(arrays: CellArrays) -> NDArray[np.float64]:
