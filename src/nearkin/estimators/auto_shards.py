@@ -22,7 +22,8 @@ from nearkin.scoring.twins import fingerprints
 from nearkin.shards.arrays import ShardedArray
 from nearkin.shards.blocks import Block, Blocks, sample_of
 from nearkin.shards.index import ShardedIndex
-from nearkin.shards.origin import Origin, ParquetColumns, Source
+from nearkin.shards.origin import Origin, Source
+from nearkin.shards.sources import ParquetColumns
 from nearkin.shards.store import Store, client_for_shards
 from nearkin.stored import stored
 

@@ -14,7 +14,8 @@ from nearkin.estimators.labels import Classes, check_class_weight, checked_weigh
 from nearkin.estimators.sharded_library import ShardPlan
 from nearkin.shards.blocks import Block, Blocks
 from nearkin.shards.cluster import is_on_cluster
-from nearkin.shards.origin import Origin, ParquetColumns
+from nearkin.shards.origin import Origin
+from nearkin.shards.sources import ParquetColumns
 from nearkin.shards.store import client_for_shards
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])

@@ -11,7 +11,8 @@ from nearkin.jobs.dataset import Codes, Dataset, read_dataset
 from nearkin.jobs.progress import Progress
 from nearkin.jobs.requests import FitRequest
 from nearkin.jobs.ways import Way, is_plain
-from nearkin.shards.folders import Folder, Sample, list_folder
+from nearkin.shards.folders import Sample, list_folder, read_labelled
+from nearkin.shards.sources import Folder
 from nearkin.shards.store import client_for_shards
 
 
@@ -42,9 +43,9 @@ class ShardWay(Way):
 
     def finish(self, model: Any, request: FitRequest, dataset: Dataset, progress: Progress) -> Any:
         progress("Indexing the shards", None)
-        intake, place = dataset.intake, str(request.data.absolute())
-        source = Folder(place, tuple(self._files), intake.schema, intake.id)
-        blocks, self._skipped = source.read_labelled(client_for_shards())
+        folder, how = request.data.absolute(), (dataset.intake.schema, dataset.intake.id)
+        source = Folder(str(folder), tuple(self._files), *how)
+        blocks, self._skipped = read_labelled(client_for_shards(), folder, self._files, *how)
         rows = dataset.numbers - 1 - self._skipped.searchsorted(dataset.numbers)
         whole = copy(model)
         whole._fitted = spread(model._fitted, rows, blocks, source)

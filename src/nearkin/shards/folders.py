@@ -1,7 +1,6 @@
 """A folder of Parquet files as shards, one to a file, read as the command line reads any table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nearkin.errors import InputError
-from nearkin.files import source
 from nearkin.files.columns import Schema
 from nearkin.files.layout import Layout
 from nearkin.files.parquet_folder import ParquetFolder, common_columns, parquet_files, skipped_note
+from nearkin.files.source import Source
 from nearkin.files.stream import stream_table
-from nearkin.files.wording import listed
 from nearkin.shards.blocks import Block, Blocks, sample_of, split_rows
 from nearkin.shards.cluster import submit_each
-from nearkin.shards.origin import Source, changed
-from nearkin.stored import stored
 
 Ints = NDArray[np.int64]
 
@@ -36,7 +32,7 @@ def list_folder(path: Path) -> tuple[list[str], list[str]]:
     return files, others
 
 
-class Sample(source.Source):
+class Sample(Source):
     """Some `rows` of a folder's `total`, which the workers pick out of the files."""
 
     typed_by_hand = False
@@ -72,51 +68,32 @@ class Sample(source.Source):
         return first.name if not np.ptp(first.to_numpy() - self.rows) else None
 
 
-@stored("shards.folder")
-@dataclass(frozen=True)
-class Folder(Source):
-    """The `files` of a folder. Their labelled rows are the blocks, parsed by `schema`."""
+def read_labelled(
+    client: Any, folder: Path, files: Sequence[str], schema: Schema, id_name: str | None
+) -> tuple[Blocks, Ints]:
+    """Return each file's labelled rows as a block, and the other rows' numbers, from 1."""
+    read = submit_each(client, partial(_read_file, folder, schema, id_name), files)
+    blocks = submit_each(client, _block_of, read)
+    gaps = client.gather(submit_each(client, _gaps_of, read))
+    starts = np.cumsum([1, *(height for height, _ in gaps)])
+    skipped = [start + places for start, (_, places) in zip(starts, gaps, strict=False)]
+    return Blocks(client, blocks), np.concatenate(skipped)
 
-    path: str
-    files: tuple[str, ...]
-    schema: Schema
-    id: str | None
 
-    @property
-    def place(self) -> str:
-        return self.path
-
-    def read(self, client: Any) -> Blocks:
-        present = parquet_files(Path(self.path))[0]
-        if lost := sorted(set(self.files) - set(present)):
-            raise changed(f" in {self.path}", f"{listed(lost, 3)} cannot be found")
-        if new := sorted(set(present) - set(self.files)):
-            raise changed(f" in {self.path}", f"the folder now also holds {listed(new, 3)}")
-        return self.read_labelled(client)[0]
-
-    def read_labelled(self, client: Any) -> tuple[Blocks, Ints]:
-        """Return the blocks, and the numbers, from 1, of the rows that have no answer."""
-        read = submit_each(client, self._read_file, self.files)
-        blocks = submit_each(client, _block_of, read)
-        gaps = client.gather(submit_each(client, _gaps_of, read))
-        starts = np.cumsum([1, *(height for height, _ in gaps)])
-        skipped = [start + places for start, (_, places) in zip(starts, gaps, strict=False)]
-        return Blocks(client, blocks), np.concatenate(skipped)
-
-    def _read_file(self, name: str) -> tuple[Block, Ints]:
-        table = ParquetFolder(Path(self.path), [name])
-        if not table.height:
-            return Block(np.empty((0, 0)), {}), np.empty(0, np.int64)
-        frame = pl.concat(each.frame for each in stream_table(table, self.schema, labelled=True))
-        assert self.schema.target is not None
-        unlabelled = frame[self.schema.target.name].is_null()
-        frame = frame.filter(~unlabelled)
-        y = frame[self.schema.target.name]
-        given = {"y": (y.cast(pl.Float64) if y.dtype.is_numeric() else y).to_numpy()}
-        if self.id is not None:
-            given["ids"] = frame[self.id].fill_null("").to_numpy()
-        features = [column.name for column in self.schema.columns if column.kind != "id"]
-        return Block(frame[features], given), np.flatnonzero(unlabelled.to_numpy())
+def _read_file(folder: Path, schema: Schema, id_name: str | None, name: str) -> tuple[Block, Ints]:
+    table = ParquetFolder(folder, [name])
+    if not table.height:
+        return Block(np.empty((0, 0)), {}), np.empty(0, np.int64)
+    frame = pl.concat(each.frame for each in stream_table(table, schema, labelled=True))
+    assert schema.target is not None
+    unlabelled = frame[schema.target.name].is_null()
+    frame = frame.filter(~unlabelled)
+    y = frame[schema.target.name]
+    given = {"y": (y.cast(pl.Float64) if y.dtype.is_numeric() else y).to_numpy()}
+    if id_name is not None:
+        given["ids"] = frame[id_name].fill_null("").to_numpy()
+    features = [column.name for column in schema.columns if column.kind != "id"]
+    return Block(frame[features], given), np.flatnonzero(unlabelled.to_numpy())
 
 
 def _shape(folder: Path, name: str) -> tuple[int, int]:
