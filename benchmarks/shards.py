@@ -132,11 +132,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("measure", choices=["speed", "memory"])
     parser.add_argument("--rows", type=int, nargs="+", default=[4_000_000])
-    parser.add_argument("--queries", type=int, help="by default 80,000, or 2,000 for memory")
+    parser.add_argument("--queries", type=int, help="by default 110,000, or 2,000 for memory")
     parser.add_argument("--clustered", action="store_true")
     given = parser.parse_args()
     if given.measure == "speed":
-        speed(given.rows[0], given.queries or 80_000, given.clustered)
+        speed(given.rows[0], given.queries or 110_000, given.clustered)
     else:
         memory(given.rows, given.queries or 2000, given.clustered)
 

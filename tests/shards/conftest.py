@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from nearkin.shards import blocks
 from nearkin.shards.cluster import local_cluster
 
 distributed = pytest.importorskip("distributed")
@@ -14,7 +15,8 @@ def cluster():
 
 
 @pytest.fixture
-def client(cluster):
+def client(cluster, monkeypatch):
+    monkeypatch.setattr(blocks, "SHARD_BYTES", 1)  # Each chunk stays a shard, however small.
     with distributed.Client(cluster) as opened:
         opened.wait_for_workers(2)
         yield opened

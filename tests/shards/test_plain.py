@@ -121,8 +121,12 @@ def test_mistakes_are_told_as_on_one_machine(lattice):
             needs_all()
 
 
-def test_rows_that_all_lie_on_one_worker_are_shared_out(client, lattice):
-    first, _ = client.nthreads()
-    X = client.persist(cut(lattice[0], (50,) * 6), workers=[first], allow_other_workers=True)
-    shards = NearestNeighbors().fit(X)._library.index.store.placed.shards
-    assert 2 <= sum(first in homes for homes in client.who_has(shards).values()) <= 4
+def test_small_chunks_are_joined_and_shared_out(client, lattice, monkeypatch):
+    monkeypatch.undo()
+    (X, y, queries), (first, _) = lattice, client.nthreads()
+    crowded = client.persist(cut(X, (50,) * 6), workers=[first], allow_other_workers=True)
+    model = KNeighborsClassifier().fit(crowded, y)
+    _, shards, starts = model._library.index.store.placed
+    assert starts.tolist() == [0, 150, 300]
+    assert len({home for homes in client.who_has(shards).values() for home in homes}) == 2
+    assert_array_equal(model.predict_proba(queries), clone(model).fit(X, y).predict_proba(queries))

@@ -1,10 +1,13 @@
 """Blocks of rows as a user gave them, on the workers that read them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
@@ -12,6 +15,7 @@ from scipy.sparse import issparse
 from nearkin.errors import InputError
 from nearkin.shards.cluster import Future, is_dask, submit_each
 
+SHARD_BYTES = 1 << 29  # Smaller blocks are joined, up to about this.
 SAMPLED_ROWS = 10_000, 100_000  # At least, and at most.
 _SAMPLED_CELLS = 1 << 24
 
@@ -22,7 +26,6 @@ class Block:
 
     X: Any
     given: dict[str, NDArray[Any]]
-    marks: tuple[int, int] = field(init=False)  # The sums of h and of place x h, over row hashes h.
 
     def __post_init__(self) -> None:
         if issparse(self.X) or len(self.X.shape) != 2:
@@ -30,11 +33,24 @@ class Block:
                 f"A shard is a {type(self.X).__name__} of shape {self.X.shape}. "
                 "Pass a Dask frame, or a dense Dask array of shape (rows, columns)."
             )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Block"]) -> "Block":
+        """Put blocks below one another."""
+        first, *rest = parts
+        if not rest:
+            return first
+        given = {name: np.concatenate([part.given[name] for part in parts]) for name in first.given}
+        return cls(_stacked([part.X for part in parts]), given)
+
+    @cached_property
+    def marks(self) -> tuple[int, int]:
+        """The sum of the rows' hashes, and the sum of each times its place."""
         hashes = _hashes(self.X)
         for name in sorted(self.given):
             hashes = hashes * np.uint64(3) + _hashes(self.given[name])
         places = np.arange(len(hashes), dtype=np.uint64)
-        object.__setattr__(self, "marks", (int(hashes.sum()), int((hashes * places).sum())))
+        return int(hashes.sum()), int((hashes * places).sum())
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -53,11 +69,11 @@ class Blocks:
     def __init__(self, client: Any, futures: list[Future]) -> None:
         facts = client.gather(submit_each(client, _facts, futures))
         self.client = client
-        self.futures = [future for future, (size, _) in zip(futures, facts, strict=True) if size]
-        if not self.futures:
+        filled = [(future, *each) for future, each in zip(futures, facts, strict=True) if each[0]]
+        if not filled:
             raise InputError("The shards hold no rows. Pass at least one.")
-        self.marks = [marks for size, marks in facts if size]
-        self.starts = np.cumsum([0, *(size for size, _ in facts if size)])
+        self.futures, heights, sizes, self.marks = map(list, zip(*filled, strict=True))
+        self.starts, self.size = np.cumsum([0, *heights]), sum(sizes)
 
     @classmethod
     def of(cls, client: Any, X: Any, **given: Any) -> "Blocks":
@@ -85,12 +101,18 @@ class Blocks:
 
     def take(self, rows: NDArray[np.int64]) -> Block:
         """Fetch the rows with these numbers, which ascend."""
-        import pandas as pd
+        parts = self.survey(_take, split_rows(rows, self.starts))
+        return Block.joined([part for part in parts if len(part)])
 
-        parts = [part for part in self.survey(_take, split_rows(rows, self.starts)) if len(part)]
-        join = np.concatenate if isinstance(parts[0].X, np.ndarray) else pd.concat
-        given = {name: np.concatenate([p.given[name] for p in parts]) for name in parts[0].given}
-        return Block(join([part.X for part in parts]), given)
+    def runs(self, workers: int) -> list[slice]:
+        """Group neighbouring blocks into as few shards as will share out evenly.
+
+        Each shard adds a fixed cost to every query, and a large index skips more of its rows.
+        """
+        count = workers * -(-self.size // (workers * SHARD_BYTES))
+        middles = (self.starts[:-1] + self.starts[1:]) / 2 / len(self)
+        firsts = np.flatnonzero(np.diff(np.floor(middles * count), prepend=-1)).tolist()
+        return [slice(*ends) for ends in pairwise([*firsts, len(middles)])]
 
 
 def split_rows(rows: NDArray[np.int64], starts: NDArray[np.int64]) -> list[NDArray[np.int64]]:
@@ -156,6 +178,14 @@ def _hashes(values: Any) -> NDArray[np.uint64]:
     return pd.util.hash_pandas_object(frame, index=False).to_numpy()
 
 
+def _stacked(tables: list[Any]) -> Any:
+    if isinstance(tables[0], np.ndarray):
+        return np.concatenate(tables)
+    library = nw.get_native_namespace(nw.from_native(tables[0]))
+    options = {"how": "vertical_relaxed"} if library.__name__ == "polars" else {}
+    return library.concat(tables, **options)
+
+
 def _block(names: tuple[str, ...], X: Any, *columns: Any) -> Block:
     return Block(X, dict(zip(names, map(np.asarray, columns), strict=True)))
 
@@ -165,8 +195,8 @@ def _take(block: Block, places: NDArray[np.int64]) -> Block:
     return Block(block.X.take(places, axis=0), given)
 
 
-def _facts(block: Block) -> tuple[int, tuple[int, int]]:
-    return len(block), block.marks
+def _facts(block: Block) -> tuple[int, int, tuple[int, int]]:
+    return len(block), sys.getsizeof(block), block.marks
 
 
 def _height(rows: Any) -> int:

@@ -107,16 +107,17 @@ def submit_each(client: Any, work: Callable[..., Any], *arguments: Sequence[Any]
 def submit_evenly(
     client: Any, work: Callable[..., Any], sizes: Sequence[int], *arguments: Sequence[Any]
 ) -> list[Future]:
-    """Start `work` where each first argument lies, unless that gives a worker over its share.
+    """Start `work` where each first list of futures begins, but give no worker over its share.
 
     A query takes as long as the fullest worker does, and Dask evens out only work under way.
     """
-    name, threads, homes = _task_name(work), client.nthreads(), client.who_has(arguments[0])
+    name, threads = _task_name(work), client.nthreads()
+    homes = client.who_has([futures[0] for futures in arguments[0]])
     shares = {worker: sum(sizes) * n / sum(threads.values()) for worker, n in threads.items()}
     started = {}
     for number in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
         first, *rest = (each[number] for each in arguments)
-        near = [home for home in homes.get(first.key, ()) if shares.get(home, 0) >= sizes[number]]
+        near = [at for at in homes.get(first[0].key, ()) if shares.get(at, 0) >= sizes[number]]
         chosen = near[:1] or nlargest(1, shares, key=shares.__getitem__)
         for worker in chosen:
             shares[worker] -= sizes[number]

@@ -21,7 +21,7 @@ from nearkin.shards.store import Pick, Shard, Store
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
-_BATCH_BYTES = 1 << 22  # Of the queries that one task is sent, and of the answers that it gives.
+_BATCH_BYTES = 1 << 23  # Of the queries that one task is sent, and of the answers that it gives.
 _SMALLEST_BATCH = 256
 _USUAL_BALL = 64
 
@@ -117,7 +117,7 @@ class ShardedIndex:
         count, lanes = asked.queries.shape[0], 1
         if count > _SMALLEST_BATCH:
             lanes = max(1, -(-sum(client.nthreads().values()) // len(shards)))
-        most = _BATCH_BYTES // max(16 * places, 8 * self.columns)
+        most = _BATCH_BYTES // max(16 * places, asked.queries.dtype.itemsize * self.columns)
         size = max(1, min(most, max(_SMALLEST_BATCH, -(-count // lanes))))
         search = partial(_search, self.pick, work)
         waiting: deque[tuple[slice, Future]] = deque()

@@ -59,11 +59,19 @@ class Store:
         return self.origin.rows
 
     def attach(self, blocks: Blocks) -> None:
-        """Build the shards from blocks that hold the origin's rows, and wait until they stand."""
-        client, starts = blocks.client, self.origin.checked(blocks).starts
-        build = partial(_shard, self._build)
-        firsts, sizes = starts[:-1].tolist(), np.diff(starts).tolist()
-        shards = submit_evenly(client, build, sizes, blocks.futures, firsts, blocks.marks)
+        """Use up blocks that hold the origin's rows, and wait until their shards stand."""
+        client = self.origin.checked(blocks).client
+        runs = blocks.runs(max(len(client.nthreads()), 1))
+        starts = blocks.starts[[*(run.start for run in runs), -1]]
+        shards = submit_evenly(
+            client,
+            partial(_shard, self._build),
+            np.diff(starts).tolist(),
+            [blocks.futures[run] for run in runs],
+            [blocks.marks[run] for run in runs],
+            starts[:-1].tolist(),
+        )
+        blocks.futures.clear()  # Dask can then free each block as soon as its shard is built.
         client.gather(submit_each(client, _stands, shards))
         self._placed = Placed(client, shards, starts)
 
@@ -105,10 +113,11 @@ def unsupported(what: str) -> InputError:
     )
 
 
-def _shard(build: Build, block: Block, start: int, marks: tuple[int, int]) -> Shard:
-    if block.marks != tuple(marks):  # Dask read the block again, having lost it with a worker.
+def _shard(build: Build, blocks: list[Block], marks: list[tuple[int, int]], start: int) -> Shard:
+    if [block.marks for block in blocks] != list(map(tuple, marks)):
+        # Dask read them again, having lost them with a worker.
         raise changed("", f"the one from row {start:,} now reads differently")
-    contents, size = build(block, start)
+    contents, size = build(Block.joined(blocks), start)
     return Shard(contents, start, size)
 
 
