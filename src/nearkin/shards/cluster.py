@@ -1,6 +1,7 @@
 """Reaching a Dask cluster, and running one task for each shard."""
 
 import logging
+import os
 import sys
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ from nearkin.threads import thread_count
 Future: TypeAlias = Any
 
 _FAN_IN = 8
+_WORKER_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
 _CONNECT_WAIT, _WORKER_WAIT = 10, 60  # Seconds.
 
 _offer: ContextVar[Callable[[], Any] | None] = ContextVar("offer", default=None)
@@ -88,13 +90,21 @@ def _connected(address: str) -> Iterator[Any]:
 
 def local_cluster(workers: int | None = None) -> Any:
     """Start one-thread workers that only this machine can reach, by default one for each core."""
-    return _distributed().LocalCluster(
-        n_workers=workers or thread_count(),
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        silence_logs=logging.CRITICAL,
-    )
+    distributed, before = _distributed(), set(os.environ)
+    from dask import config
+
+    # With Dask's setting, every temporary array is fresh pages from the system.
+    with config.set({f"{_WORKER_ENVIRONMENT}.MALLOC_TRIM_THRESHOLD_": None}):
+        cluster = distributed.LocalCluster(
+            n_workers=workers or thread_count(),
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            silence_logs=logging.CRITICAL,
+        )
+    for name in set(os.environ) - before:  # Its OMP_NUM_THREADS=1 would slow our own tuning.
+        del os.environ[name]
+    return cluster
 
 
 def submit_each(client: Any, work: Callable[..., Any], *arguments: Sequence[Any]) -> list[Future]:
