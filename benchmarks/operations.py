@@ -14,6 +14,7 @@ import os
 import resource
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -149,16 +150,16 @@ def time_command(name: str, limit: int) -> Timing:
         [sys.executable, "-m", "nearkin", *shlex.split(COMMANDS[name])],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
-        preexec_fn=partial(resource.setrlimit, resource.RLIMIT_CPU, (limit, limit)),
+        preexec_fn=partial(resource.setrlimit, resource.RLIMIT_CPU, (limit, 2 * limit)),
     ) as process:
         said = process.stderr.read().decode()
         _, status, usage = os.wait4(process.pid, 0)
     seconds = usage.ru_utime + usage.ru_stime
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    if os.WIFSIGNALED(status) and seconds > 0.9 * limit:
+    if os.waitstatus_to_exitcode(status) == -signal.SIGXCPU:
         return Timing(math.inf, False, megabytes)
     if status:
-        raise SystemExit(f"nearkin {COMMANDS[name]} failed:\n{said}")
+        raise SystemExit(f"nearkin {COMMANDS[name]} failed ({status=}):\n{said}")
     return Timing(seconds, "Compiling" in said, megabytes)
 
 
