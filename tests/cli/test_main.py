@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import polars as pl
 import pytest
 import typer.main
@@ -46,6 +47,12 @@ def test_every_command_and_option_is_in_the_manual(name):
     documented = set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", manual))
     options = [each.opts for each in parser_of(name).params if each.opts[0].startswith("-")]
     assert [names for names in options if not documented & set(names)] == []
+
+
+def test_the_first_run_says_that_it_compiles(capsys):
+    with terminal.progress():
+        assert numba.njit(lambda: 1)() == 1
+    assert capsys.readouterr().err.count("Compiling") == 1
 
 
 def test_the_version_is_shown(nearkin):
