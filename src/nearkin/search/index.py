@@ -41,8 +41,8 @@ def stored_type(dtype: np.dtype[Any]) -> type:
 class Index:
     """Finds stored rows by (distance, row number), exactly as a scan of all rows would.
 
-    It keeps `rows`, which must not change, and builds what the queries turn out to need. Calls
-    from several threads are safe with no lock: at worst two of them build the same searcher.
+    It keeps `rows`, which must not change, and builds what the queries turn out to need. Any
+    number of threads may call it.
     With `recall` below 1, `nearest` may miss the rest of the true neighbours. `structure` is what
     a model file kept of an earlier index.
     """

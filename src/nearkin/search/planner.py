@@ -6,6 +6,8 @@ the work that is left would pay for it. Costs are counts of work in rough CPU cy
 """
 
 import math
+import os
+import threading
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -60,16 +62,19 @@ class Planner:
         self._saved = None if saved is None else saved.searcher(self._rows, metric)
         self._plan: Plan | None = None
         self._tried: frozenset[str] = frozenset()
-        self._asked, self._good_until = 0, 0.0
+        self._asked, self._good_until = 0, -1.0
+        # One thread builds while the rest wait. A forked child cannot wait for its parent's.
+        self._locks: dict[int, threading.Lock] = {}
 
     def plan(self, queries: Rows, k: int, threads: int, expected: int = 0) -> Plan:
         """Return the plan for these queries. `expected` counts those that are yet to come."""
         self._asked = max(self._asked + queries.shape[0], expected)
-        plan = self._plan
-        if plan is None or self._asked > self._good_until:
-            plan, good_until = self._improve(plan, queries, k, threads)
-            self._plan, self._good_until = plan, good_until
-        return plan
+        if self._asked > self._good_until:
+            with self._locks.setdefault(os.getpid(), threading.Lock()):
+                if self._asked > self._good_until:
+                    self._plan, self._good_until = self._improve(self._plan, queries, k, threads)
+        assert self._plan is not None
+        return self._plan
 
     def _improve(
         self, best: Plan | None, queries: Rows, k: int, threads: int
@@ -103,14 +108,15 @@ class Planner:
             # A guess can be far out, so a trial that is cheap beside the work left is made anyway.
             promising = 1.4 * total(option) < left or 40 * option.build_cost < left
             if option.name not in self._tried and promising:
-                self._tried |= {option.name}
                 best = min(best, _tried(option.build(), queries, k), key=lambda p: p.query_cost)
+                self._plan, self._tried = best, self._tried | {option.name}
         return best
 
     @cached_property
     def _distinct(self) -> tuple["Planner", Repeats] | None:
         copies = repeats(self._rows, least_copies=_LEAST_COPIES)
-        if copies is None or len(copies.firsts) > 0.9 * len(self._rows):
+        most = 0.9 if self._rows.nbytes < 1e8 else 0.25  # The distinct rows are another copy.
+        if copies is None or len(copies.firsts) > most * len(self._rows):
             return None
         rows = self._rows.take(copies.firsts, axis=0)
         return Planner(rows, self._metric, self._algorithm, 1.0, None), copies
