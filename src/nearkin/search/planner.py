@@ -37,6 +37,7 @@ from nearkin.search.tree import Tree
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree", "grid", "cells", "screen", "scan")
 _PROBES = 2 * TILE_QUERIES
 _SMALL_JOB = 4e6  # No faster searcher would pay for loading its kernels.
+_LARGE_BYTES = 1 << 27  # Beside such rows, a second index for a trial is dear in memory.
 _LEAST_ROWS = 64  # For any index to beat the scan.
 _TREE_COLUMNS = 3  # With no more, the tree always wins.
 _LEAST_COPIES = 4  # Of the average row, for a search of the distinct rows to pay.
@@ -107,6 +108,8 @@ class Planner:
             left = best.query_cost * self._asked
             # A guess can be far out, so a trial that is cheap beside the work left is made anyway.
             promising = 1.4 * total(option) < left or 40 * option.build_cost < left
+            if self._tried and self._rows.nbytes > _LARGE_BYTES:
+                promising = 4 * total(option) < left
             if option.name not in self._tried and promising:
                 best = min(best, _tried(option.build(), queries, k), key=lambda p: p.query_cost)
                 self._plan, self._tried = best, self._tried | {option.name}
@@ -115,7 +118,7 @@ class Planner:
     @cached_property
     def _distinct(self) -> tuple["Planner", Repeats] | None:
         copies = repeats(self._rows, least_copies=_LEAST_COPIES)
-        most = 0.9 if self._rows.nbytes < 1e8 else 0.25  # The distinct rows are another copy.
+        most = 0.9 if self._rows.nbytes < _LARGE_BYTES else 0.25  # The distinct rows are another copy.
         if copies is None or len(copies.firsts) > most * len(self._rows):
             return None
         rows = self._rows.take(copies.firsts, axis=0)

@@ -133,8 +133,9 @@ def _build(points: NDArray[Any], leaves: Leaves, threads: int) -> Nodes:
 
     def branch(child: int) -> Shape:
         start, stop = root_cuts[0, child : child + 2].tolist()
-        # A node with a node below it has all its children, and any other has over `leaf_rows` rows.
-        return shape_of(start, stop, 1 + (stop - start) // (FANOUT - 2))
+        # Every node has over `leaf_rows` rows, so there is room unless the splits are lopsided. If
+        # it runs out, the rest of the rows stay in larger leaves.
+        return shape_of(start, stop, 8 + 2 * (stop - start) // leaf_rows)
 
     root_cuts, root_children = shape_of(0, count, 1)
     large = np.flatnonzero(np.diff(root_cuts[0]) > leaf_rows).tolist()
