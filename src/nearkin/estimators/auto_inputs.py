@@ -9,8 +9,8 @@ from sklearn.utils import column_or_1d
 from nearkin.errors import InputError
 from nearkin.estimators.auto_tuning import Training
 from nearkin.estimators.labels import checked_ids
-from nearkin.features.columns import is_missing
 from nearkin.features.text.columns import read_rows
+from nearkin.features.values import is_missing
 
 
 def read(

@@ -5,10 +5,8 @@ seconds since 1970.
 """
 
 import datetime as dt
-import numbers
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +17,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from nearkin.errors import InputError
+from nearkin.features.values import as_numbers, as_seconds, as_texts, kind_of
 from nearkin.stored import stored
 
 Cells = Any  # A C-ordered float32 or float64 array, or a CSR matrix.
@@ -127,9 +126,9 @@ def read_training(X: Any) -> tuple[Columns, Cells]:
     irregular = dict(_irregular(source, None))
     categories, dates = [], []
     for column, (values, is_nominal) in irregular.items():
-        kind = "category" if is_nominal else _kind(values, text_may_count=not _is_frame(source))
+        kind = "category" if is_nominal else kind_of(values, text_may_count=not _is_frame(source))
         if kind == "category":
-            levels = sorted({text for text in _texts(values) if text is not None})
+            levels = sorted({text for text in as_texts(values) if text is not None})
             categories.append(Categories(column, np.array(levels, dtype=object)))
         elif kind == "date":
             dates.append(column)
@@ -194,61 +193,6 @@ def _irregular(source: Any, kinds: list[str] | None) -> Iterator[tuple[int, tupl
         yield column, (values, dtype in (nw.Categorical, nw.Enum, nw.Boolean))
 
 
-def is_missing(value: Any) -> bool:
-    """Whether a value is None, NaN or a frame library's own empty cell."""
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas.NA refuses to be true or false.
-        return True
-
-
-def _kind(values: NDArray[Any], text_may_count: bool) -> str:
-    if values.dtype.kind in "Mm":
-        return "date" if values.dtype.kind == "M" else "number"
-    if text_may_count and values.dtype.kind in "US":
-        try:
-            values.astype(float)
-        except ValueError:
-            return "category"
-        return "number"
-    kinds = set(map(type, values))
-    if str not in kinds:
-        kinds = {type(value) for value in values if not is_missing(value)}
-    if kinds and all(issubclass(kind, dt.date | np.datetime64) for kind in kinds):
-        return "date"
-    counts = all(issubclass(kind, numbers.Real | Decimal) and kind is not bool for kind in kinds)
-    return "number" if counts else "category"
-
-
-def _text(value: Any) -> str | None:
-    if is_missing(value):
-        return None
-    # pandas turns whole numbers into floats as soon as one is missing.
-    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if is_whole else value)
-
-
-def _texts(values: NDArray[Any]) -> list[str | None]:
-    return [value if type(value) is str else _text(value) for value in values]
-
-
-def _seconds(values: NDArray[Any]) -> NDArray[np.float64]:
-    if values.dtype.kind not in "Mm":
-        present = [None if is_missing(value) else value for value in values]
-        if any(isinstance(value, numbers.Real) for value in present):
-            raise ValueError("it holds plain numbers")
-        values = np.array(present, dtype="datetime64[us]")
-    if values.dtype.kind == "M":
-        values = values.astype("datetime64[us]") - np.datetime64(0, "us")
-    return values / np.timedelta64(1, "s")
-
-
-def _numbers(values: NDArray[Any]) -> Any:
-    if values.dtype.kind == "m":
-        return _seconds(values)
-    return [np.nan if is_missing(value) else float(value) for value in values]
-
-
 def _read(source: Any, columns: Columns, irregular: dict[int, Any], copy: bool) -> Cells:
     if not irregular:
         table = source.to_numpy() if _is_frame(source) else source
@@ -265,9 +209,9 @@ def _read(source: Any, columns: Columns, irregular: dict[int, Any], copy: bool) 
     for column, (values, _) in irregular.items():
         try:
             if column in categories:
-                cells[:, column] = categories[column].cells(_texts(values))
+                cells[:, column] = categories[column].cells(as_texts(values))
             else:
-                cells[:, column] = (_seconds if column in columns.dates else _numbers)(values)
+                cells[:, column] = (as_seconds if column in columns.dates else as_numbers)(values)
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"Column {columns.name(column)!r} held {columns.kinds()[column]}s in training, "

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from nearkin.errors import InputError
-from nearkin.features.columns import Cells, Columns, is_missing, read_training
+from nearkin.features.columns import Cells, Columns, read_training
 from nearkin.features.text.vocabulary import Vocabulary, learn_vocabulary
 from nearkin.features.text.weights import Csr
+from nearkin.features.values import is_missing
 from nearkin.files.pages import TAG_WEIGHTS
 from nearkin.files.wording import counted, listed
 from nearkin.stored import stored
