@@ -42,3 +42,12 @@ def test_one_group_or_one_time_is_refused(random):
         split_groups(np.zeros(9, int), 1000, random)
     with pytest.raises(InputError, match="same time"):
         split_times(np.zeros(9, int), None, 1000, random)
+
+
+def test_groups_that_last_throughout_are_tested_later_and_apart(random):
+    groups, times = np.repeat(np.arange(12), 20), np.tile(np.arange(20), 12)
+    folds = split_times(times, groups, 1000, random).folds
+    assert len(folds) == 4
+    for fold in folds:
+        assert times[fold.train].max() < times[fold.test].min()
+        assert not set(groups[fold.train]) & set(groups[fold.test])

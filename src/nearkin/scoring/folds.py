@@ -82,19 +82,28 @@ def split_times(
     runs = np.searchsorted(cuts, times, side="right")
     folds = []
     for run in range(1, len(cuts) + 1):
-        test = runs == run
-        apart = True if groups is None else ~np.isin(groups, groups[test])
-        folds.append(_fold((runs < run) & apart, test))
+        train, test = runs < run, runs == run
+        folds.append(_fold(train, test) if groups is None else _apart(train, test, groups, random))
     if not (folds := [fold for fold in folds if len(fold.train)]):
         raise InputError(
-            "Every group also has later rows, so no earlier rows are left to train on. "
-            "Use the groups or the times, not both."
+            "No other group has earlier rows to train on. Use the groups or the times, not both."
         )
     thinned = _thinned(folds, most_tested, random)
     if len(thinned) == 1:
         return _crosswise(thinned, False, np.arange(len(times)))
     lots = np.repeat(np.arange(len(thinned)), [len(fold.test) for fold in thinned])
     return Split(thinned, False, lots, np.tri(len(thinned), k=-1, dtype=bool))
+
+
+def _apart(
+    train: NDArray[np.bool_], test: NDArray[np.bool_], groups: Rows, random: np.random.Generator
+) -> Fold:
+    """Where most groups last from the earlier rows to the later, test only a third of them."""
+    tested = np.unique(groups[test])
+    if np.isin(groups[train], tested).mean() > 0.5:
+        tested = random.permutation(tested)[: max(1, len(tested) // 3)]
+    held = np.isin(groups, tested)
+    return _fold(train & ~held, test & held)
 
 
 def _fold(train: NDArray[np.bool_], test: NDArray[np.bool_]) -> Fold:
