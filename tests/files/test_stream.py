@@ -64,3 +64,48 @@ def test_a_long_file_comes_in_batches_with_cells_that_span_lines(stream, monkeyp
     assert batches[-1].done == 1
     assert pl.concat(batch.frame for batch in batches)["price"].to_list() == list(range(1000))
     assert batches[-1].cells["note"][-1] == 'one,\ntwo "999"'
+
+
+@pytest.fixture
+def reread(saved):
+    def read(trained, later):
+        rows = [f"{row * 7 % 5}.5,{cell},{'ab'[row % 2]}" for row, cell in enumerate(trained)]
+        table = read_table(saved("\n".join(["mass,Used share,class", *rows]), "train.csv"))
+        stream = stream_table(saved(later), table.schema(table.features))
+        return pl.concat(batch.frame for batch in stream)["Used share"].to_list(), stream.warnings
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("trained", "cell", "value"),
+    [
+        (["40%", "60%", "90%"], "3%", 0.03),
+        (["40%", "60%", "90%"], "0.2%", 0.002),
+        (["40%", "60%", "90%"], "3", 0.03),
+        (["40%", "60%", "90%"], "0.03", 0.03),
+        (["0.4", "0.6", "0.9"], "1%", 0.01),
+        (["4", "6", "9"], "3%", 3),
+        (["4", "6%", "9"], "90%", 90),
+    ],
+)
+def test_a_lone_percentage_has_the_scale_that_training_had(reread, trained, cell, value):
+    assert reread(trained * 4, f"mass,Used share\n1.5,{cell}\n")[0] == [pytest.approx(value)]
+
+
+@pytest.mark.parametrize("name", ["used_share", "UsedShare", "Used.share"])
+def test_a_name_matches_however_its_words_are_joined(reread, name):
+    assert reread(["4", "6", "9"] * 4, f"{name},mass\n5,1.5\n")[0] == [5]
+
+
+@pytest.mark.parametrize("pair", [("TRUE", "FALSE"), ("1", "0"), ("y", "n"), ("是", "否")])
+def test_yes_and_no_match_in_any_spelling(reread, pair):
+    later = "mass,Used share\n" + "".join(f"1.5,{cell}\n" for cell in pair * 20)
+    assert reread(["Yes", "No", "No"] * 4, later) == (["Yes", "No"] * 20, [])
+
+
+def test_a_recoded_column_is_pointed_out_but_a_new_value_is_not(reread):
+    trained, header = ["Male", "Female", "Male"] * 4, "mass,Used share\n"
+    [warning] = reread(trained, header + "1.5,M\n1.5,F\n" * 3)[1]
+    assert "'F' and 'M'" in warning
+    assert reread(trained, header + "1.5,Male\n" * 5 + "1.5,Other\n")[1] == []

@@ -1,6 +1,8 @@
 """Columns: what they are called, and how each was parsed."""
 
+import re
 import unicodedata
+from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -27,6 +29,7 @@ class Column:
     date_order: str | None = None
     levels: tuple[str, ...] = ()  # A category's values, in the spelling that was kept.
     prose: bool = False  # Text in whose words there may be something to learn.
+    fractions: bool = False  # Numbers among which 12% is known to be 0.12.
 
 
 @stored("schema")
@@ -53,6 +56,24 @@ def match_name(name: str, names: Sequence[str]) -> str | None:
     key = name_key(name)
     alike = [other for other in names if name_key(other) == key]
     return alike[0] if len(alike) == 1 else None
+
+
+def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
+    """Pair each wanted name with its nearest spelling among `names`, if there is just one."""
+    found: dict[str, str] = {}
+    for key in (str, name_key, _bare_key):
+        taken = set(found.values())
+        asked = [name for name in dict.fromkeys(wanted) if name not in found]
+        offered = [name for name in names if name not in taken]
+        counts = Counter(map(key, [*asked, *offered]))
+        spelled = {key(name): name for name in offered}
+        found |= {n: spelled[key(n)] for n in asked if key(n) in spelled and counts[key(n)] == 2}
+    return found
+
+
+def _bare_key(name: str) -> str:
+    """Databases and R turn "Monthly fee" into monthly_fee, MonthlyFee or Monthly.fee."""
+    return re.sub(r"[ _.](?!\d)|(?<!\d)[ _.]", "", name_key(name))
 
 
 def find_column(column: str | int, names: Sequence[str]) -> str:

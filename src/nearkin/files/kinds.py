@@ -63,7 +63,7 @@ class Parser:
             return self._words(cells, keep)
         first, unnamed = name == self._first, name in self._source.unnamed
         if not keep and is_serial(cells, values, first=first, unnamed=unnamed):
-            return self._left_out(cells, "id", "numbers the rows")
+            return self._left_out(cells, "id", "identifies the rows")
         if not keep and cells.dtype == pl.String and is_code(cells):
             return self._words(cells, keep)
         return self.number(name)
@@ -88,7 +88,8 @@ class Parser:
             values = without_codes(values, self._options.missing)
         if (code := likely_code(values)) is not None:
             self._codes.setdefault(code, []).append(name)
-        return Column(name, "number", decimal, unit, typical_size(values)), values
+        typical, fractions = typical_size(values), numerals.are_fractions(decimal or ".", unit)
+        return Column(name, "number", decimal, unit, typical, fractions=fractions), values
 
     def category(self, name: str) -> Parsed:
         """Parse a column as categories."""

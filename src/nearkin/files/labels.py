@@ -14,6 +14,11 @@ from nearkin.files.wording import listed, quoted
 
 _WHOLE = re.compile(r"([-+]?\d+)\.0*")
 _YES_OR_NO = [{"y", "n"}, {"m", "f"}, {"t", "f"}, {"no", "ok"}, {"no", "si"}]
+_TRUTHS = {
+    **dict.fromkeys(["yes", "y", "true", "t", "1", "是"], "yes"),
+    **dict.fromkeys(["no", "n", "false", "f", "0", "否"], "no"),
+}
+_CLOSED_LEVELS = 30  # A column with more, such as names, is expected to bring new ones.
 _LONG, _FEW_LEVELS = 50_000, 10
 _SLIP = 0.1  # A spelling this much rarer than another is a slip, even of a single letter.
 
@@ -41,6 +46,10 @@ def _cased_key(label: str) -> str:
 
 def _key(label: str) -> str:
     return name_key(_cased_key(label))
+
+
+def _truth(label: str) -> str:
+    return _TRUTHS.get(_key(label), label)
 
 
 def _real_markers(labels: Collection[str]) -> set[str]:
@@ -130,8 +139,17 @@ class Levels:
     def __init__(self, levels: Sequence[str], missing: Sequence[str]) -> None:
         self._levels = set(levels)
         self._absent = (MARKERS - _real_markers(levels)) | set(missing)
-        self._keys = (_cased_key, _key, lambda label: _key(label).lstrip("0"))
+        self._keys = [_cased_key, _key, lambda label: _key(label).lstrip("0")]
+        if len(levels) == 2 and {*map(_truth, levels)} == {"yes", "no"}:
+            self._keys.append(_truth)
         self._lookups = [self._lookup(key) for key in self._keys]
+        self._filled = self._new = 0
+        self.unseen: list[str] = []  # A few of the values that were new.
+
+    @property
+    def mostly_unseen(self) -> bool:
+        """Whether the cells so far look coded in another way, and not merely new here and there."""
+        return len(self._levels) <= _CLOSED_LEVELS and self._new > max(2, self._filled / 2)
 
     def _lookup(self, key: Callable[[str], str]) -> dict[str, str | None]:
         found: dict[str, str | None] = {}
@@ -144,7 +162,12 @@ class Levels:
         cells = as_text(cells)
         levels = {cell: self._level(cell) for cell in cells.unique().drop_nulls()}
         changes = {cell: level for cell, level in levels.items() if level != cell}
-        return cells.replace(changes) if changes else cells
+        cells = cells.replace(changes) if changes else cells
+        self._filled += cells.count()
+        if new := sorted({*filter(None, levels.values())} - self._levels):
+            self._new += int(cells.is_in(new).sum())
+            self.unseen = self.unseen or new[:3]
+        return cells
 
     def _level(self, cell: str) -> str | None:
         if cell in self._levels or (cell := tidy_name(cell)) in self._levels:

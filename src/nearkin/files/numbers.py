@@ -10,6 +10,7 @@ import polars as pl
 
 from nearkin.errors import InputError
 from nearkin.files.cells import is_gap
+from nearkin.files.columns import Column
 from nearkin.files.wording import quoted
 
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|RMB|JPY|INR|Rs\.?"
@@ -38,7 +39,7 @@ class Numerals:
     def __init__(self, cells: pl.Series) -> None:
         self.name, self._text, self._odd = cells.name, None, None
         self._commas: pl.Series | None = None  # The values of cells that have a decimal comma.
-        self._latest: dict[tuple[str, str, float | None], pl.Series] = {}
+        self._latest: dict[tuple[str, str, Column | None], pl.Series] = {}
         if cells.dtype.is_numeric():
             self._plain = cells if cells.dtype.is_float() else cells.cast(pl.Float64)
             return
@@ -103,33 +104,51 @@ class Numerals:
         """The values, going by this column alone."""
         return self.values(settle_decimal(self.marks(), Counter()) or ".", self.unit())
 
-    def values(self, decimal: str, unit: str, typical: float | None = None) -> pl.Series:
+    def values(self, decimal: str, unit: str, trained: Column | None = None) -> pl.Series:
         """The finite values. A number in another unit than `unit` is not one of them.
 
-        12% is 0.12, unless plain numbers beside it, or the `typical` size, show that it is 12.
+        12% is 0.12, unless plain numbers beside it, or those `trained` on, show that it is 12.
         """
-        asked = (decimal, unit, typical)
+        asked = (decimal, unit, trained)
         if asked not in self._latest:
             self._latest = {asked: self._values(*asked)}
         return self._latest[asked]
 
-    def _values(self, decimal: str, unit: str, typical: float | None) -> pl.Series:
+    def are_fractions(self, decimal: str, unit: str) -> bool:
+        """Whether 12% stands for 0.12 among these values."""
+        if unit == "%":
+            return self._divides(decimal, None)
+        values = self.values(decimal, unit)
+        return bool(spread_sample(values, _SIZE_SAMPLE).is_between(-1, 1).all())
+
+    def _divides(self, decimal: str, trained: Column | None) -> bool:
+        """Training decides where it can, as a few rows to predict for may all be small."""
+        if trained and (trained.fractions or trained.unit == "%"):
+            return trained.fractions
+        size = trained.typical if trained else typical_size(self._bare(decimal))
+        return not size or _are_percentages(self._spelled(decimal, ["%"])["value"], size)
+
+    def _bare(self, decimal: str) -> pl.Series:
         values = self._plain
         if self._text is not None and decimal == "," and not self.marks()["."]:
             values = (values * 1000).round().zip_with(self._doubtful_points, values)
-        if self._commas is not None:
-            values = values.fill_null(self._commas)
-        if unit == "%" and typical and _scale_to(typical, values) == 0.01:
-            values = values / 100
-        if (odd := self._readable) is not None:
+        return values if self._commas is None else values.fill_null(self._commas)
+
+    def _spelled(self, decimal: str, units: list[str]) -> pl.DataFrame:
+        assert self._readable is not None
+        order = ["point", "comma"] if decimal == "." else ["comma", "point"]
+        odd = self._readable.filter(pl.col("unit").is_in(units))
+        return odd.with_columns(value=pl.coalesce(order))
+
+    def _values(self, decimal: str, unit: str, trained: Column | None) -> pl.Series:
+        values = self._bare(decimal)
+        if trained and trained.fractions and trained.unit == "%":
+            values = values / 100 if _are_percentages(values, trained.typical or 1) else values
+        if self._readable is not None:
             assert self._text is not None
-            order = ["point", "comma"] if decimal == "." else ["comma", "point"]
-            odd = odd.filter(pl.col("unit").is_in(["", unit])).with_columns(
-                value=pl.coalesce(order)
-            )
+            odd = self._spelled(decimal, ["", unit])
             percent = odd["unit"] == "%"
-            size = typical or typical_size(values)
-            if percent.any() and (not size or _scale_to(size, odd["value"].filter(percent)) != 1):
+            if percent.any() and self._divides(decimal, trained):
                 odd = odd.with_columns(value=(odd["value"] / 100).zip_with(percent, odd["value"]))
             spelled = self._text.replace_strict(
                 odd["cell"], odd["value"], default=None, return_dtype=pl.Float64
@@ -209,9 +228,10 @@ def typical_size(values: pl.Series) -> float | None:
     return float(f"{sizes[len(sizes) // 2]:.2g}") if len(sizes) else None
 
 
-def _scale_to(typical: float, values: pl.Series) -> float:
-    size = typical_size(values)
-    return 0.01 if size and size > typical * 10 else 1
+def _are_percentages(values: pl.Series, typical: float) -> bool:
+    """Whether the values are too large to be of a kind with those of the `typical` size."""
+    most = 10 * typical if typical >= 1 else min(10 * typical, max(1, 3 * typical))
+    return (typical_size(values) or 0) > most
 
 
 def without_codes(values: pl.Series, codes: Iterable[str]) -> pl.Series:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.files.columns import Column, Schema, name_key
+from nearkin.files.columns import Column, Schema, match_names, name_key
 from nearkin.files.dates import Moments
 from nearkin.files.formats import Openable, open_source
 from nearkin.files.kinds import blanked, stray_warning
@@ -69,10 +69,21 @@ class Stream:
             self.matched = self.matched or self._match(cells.columns)
             yield Batch(self._source.shown(cells), self._parse(cells, first), self._source.done)
         self.warnings += self._source.warnings
+        self.warnings += filter(None, (self._unseen(column) for column in self._schema.columns))
         for column in self._columns:
             if count := self._stray_counts[column.name]:
                 examples = list(self._strays[column.name])
                 self.warnings.append(stray_warning(column.name, count, examples, column.kind))
+
+    def _unseen(self, column: Column) -> str | None:
+        levels = self._levels.get(column.name)
+        if levels is None or not levels.mostly_unseen:
+            return None
+        return (
+            f"Most cells of {quoted(column.name)} hold values that training did not, such as "
+            f"{listed(levels.unseen, 3)}, so they count for nothing. "
+            f"The model knows {listed(column.levels, 4)}."
+        )
 
     def _match(self, names: list[str]) -> dict[str, str]:
         source, schema = self._source, self._schema
@@ -80,7 +91,9 @@ class Stream:
         labels = {}
         if source.target and schema.target and self._options.labels:
             labels, names = {schema.target.name: source.target}, names[:-1]
-        by_name = _by_name([column.name for column in self._columns], names) | labels
+        wanted = [column.name for column in self._columns]
+        unused = set(schema.names) - set(wanted)  # These cannot be other spellings of those in use.
+        by_name = match_names(wanted, [name for name in names if name not in unused]) | labels
         if source.named and (schema.named or set(needed) <= set(by_name)):
             found = by_name
         else:
@@ -183,7 +196,7 @@ class Stream:
                 if decimal is None:
                     raise refuse_doubt(column.name, cell)
                 self._assumed[column.name] = decimal
-        return numerals.values(decimal or ".", column.unit or numerals.unit(), column.typical)
+        return numerals.values(decimal or ".", column.unit or numerals.unit(), column)
 
     def _dates(self, column: Column, cells: pl.Series, first: bool) -> pl.Series:
         moments, order = Moments(cells, numerals=True), self._options.date_order
@@ -244,16 +257,6 @@ def _hints(schema: Schema) -> Hints:
     values = (level for column in columns for level in column.levels[:_HINTED_LEVELS])
     names = schema.names if schema.named else ()
     return Hints(frozenset(map(name_key, names)), frozenset(map(name_key, values)))
-
-
-def _by_name(wanted: list[str], names: list[str]) -> dict[str, str]:
-    exact = set(wanted) & set(names)
-    alike = defaultdict(list)
-    for name in names:
-        if name not in exact:
-            alike[name_key(name)].append(name)
-    found = {name: [name] if name in exact else alike[name_key(name)] for name in wanted}
-    return {name: matches[0] for name, matches in found.items() if len(matches) == 1}
 
 
 def _nearer_decimal(column: Column, numerals: Numerals) -> str | None:
