@@ -15,6 +15,7 @@ from scipy.sparse import csr_array, issparse
 
 import nearkin
 from nearkin.errors import InputError
+from nearkin.model_file.declared import check_fields
 from nearkin.search import Index
 from nearkin.stored import STORED_CLASSES
 
@@ -23,6 +24,7 @@ _ESTIMATORS = {
     for name, home in nearkin._HOMES.items()
     if home.startswith("estimators.") and name[0].isupper()  # Classes, and no functions.
 }
+_LABELS = (str, int, float, tuple, type(None))
 
 
 def estimator_name(model: Any) -> str:
@@ -113,7 +115,10 @@ class Decoder:
             case "dict":
                 return dict(self(value["items"]))
             case "objects":
-                return np.fromiter(self(value["items"]), object).reshape(value["shape"])
+                items = self(value["items"])
+                if not all(isinstance(item, _LABELS) for item in items):
+                    raise TypeError("an array of labels holds something else")
+                return np.fromiter(items, object).reshape(value["shape"])
             case "array":
                 return self._read_array(value["number"])
             case "csr":
@@ -122,5 +127,6 @@ class Decoder:
                 return matrix
             case "record":
                 fields = {name: self(field) for name, field in value["fields"].items()}
-                return STORED_CLASSES[value["name"]](**fields)
+                check_fields(record := STORED_CLASSES[value["name"]], fields)
+                return record(**fields)
         raise ValueError(f"there is no type {value['type']!r}")
