@@ -1,9 +1,11 @@
 """The plain estimators give, on shards, the very digits that they give on one machine."""
 
+import os
 import pickle
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
@@ -111,6 +113,7 @@ def test_mistakes_are_told_as_on_one_machine(lattice):
     with pytest.raises(InputError, match="no rows"):
         NearestNeighbors().fit(cut(X[:0], (0, 0)))
     model = KNeighborsClassifier().fit(cut(X), y)
+    assert "n_neighbors" in model._repr_html_()
     for needs_all in (
         lambda: model.predict(None),
         lambda: model.add(X[:1], y[:1]),
@@ -119,6 +122,12 @@ def test_mistakes_are_told_as_on_one_machine(lattice):
     ):
         with pytest.raises(InputError, match="on one machine"):
             needs_all()
+
+
+def test_a_local_cluster_listens_on_loopback_alone(client):
+    ours = map(psutil.Process, [os.getpid(), *client.run(os.getpid).values()])
+    listening = [each for one in ours for each in one.net_connections() if each.status == "LISTEN"]
+    assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
 
 
 def test_small_chunks_are_joined_and_shared_out(client, lattice, monkeypatch):

@@ -24,7 +24,7 @@ from nearkin.shards.blocks import Block, Blocks, sample_of
 from nearkin.shards.index import ShardedIndex
 from nearkin.shards.origin import Origin, Source
 from nearkin.shards.sources import ParquetColumns
-from nearkin.shards.store import Store, client_for_shards
+from nearkin.shards.store import Store, client_for_shards, unsupported
 from nearkin.stored import stored
 
 Floats = NDArray[np.float64]
@@ -52,6 +52,9 @@ class Spread:
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __deepcopy__(self, memo: Any) -> "Spread":
+        return self  # It never changes, and a copy would lose its shards.
 
     @cached_property
     def store(self) -> Store:
@@ -123,6 +126,10 @@ class _SpreadModel(Model):
 
     def __post_init__(self) -> None:
         """The sample was checked, and each worker checks its own rows."""
+
+    @property
+    def row_numbers(self) -> Ints:
+        raise unsupported("Listing each row")
 
     @cached_property
     def counted(self) -> Any:

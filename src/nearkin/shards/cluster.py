@@ -99,7 +99,8 @@ def local_cluster(workers: int | None = None) -> Any:
             n_workers=workers or thread_count(),
             threads_per_worker=1,
             host="127.0.0.1",
-            dashboard_address=None,
+            dashboard_address="127.0.0.1:0",  # Even with no dashboard, Dask serves its health.
+            scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
         )
     for name in set(os.environ) - before:  # Its OMP_NUM_THREADS=1 would slow our own tuning.

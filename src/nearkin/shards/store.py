@@ -105,9 +105,13 @@ def client_for_shards() -> Any:
     return client
 
 
+class _Unsupported(InputError, AttributeError):
+    """Notebooks display an estimator by reading every attribute that it does not deny having."""
+
+
 def unsupported(what: str) -> InputError:
     """The error for work that would need every stored row in one place."""
-    return InputError(
+    return _Unsupported(
         f"{what} needs all the stored rows on one machine, and this model's are shards on a "
         "cluster. Fit it on a sample in memory for that."
     )
