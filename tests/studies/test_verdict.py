@@ -65,3 +65,10 @@ def test_noise_is_no_better_than_the_mean():
 )
 def test_a_score_is_not_rounded_up_to_perfect(share, text):
     assert wording.percent(share) == text
+
+
+def test_a_lead_on_a_handful_of_rows_is_called_unproven():
+    actual = np.array([0, 0, 1, 1])
+    verdict = judge(ClassOutcomes(("a", "b"), actual, actual, np.eye(2)[actual], np.arange(4)))
+    assert not verdict.score.beats_baseline
+    assert wording.headline(verdict).startswith("There are too few rows to show")

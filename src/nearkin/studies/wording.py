@@ -73,7 +73,8 @@ def remarks(verdict: Verdict) -> list[str]:
     """What else a reader needs, to take the headline rightly."""
     found = []
     if ranking := worth_flagging(verdict):
-        found.append(_of_ranking(ranking, despite=not verdict.score.beats_baseline))
+        leading = verdict.tuned_for or verdict.score
+        found.append(_of_ranking(ranking, despite=not leading.beats_baseline))
     for stage in verdict.stages:
         line = score_line(stage.balanced)
         found.append(
@@ -172,6 +173,11 @@ def _of_classes(verdict: Verdict, rows: str) -> str:
         return (
             f"The model is right on {value} of {rows}, "
             f"against {floor} for always answering {quoted(verdict.constant)}."
+        )
+    if score.ahead and verdict.rows < _FEW_ROWS:
+        return (
+            "There are too few rows to show that the model is better than always answering "
+            f"{quoted(verdict.constant)}: it is right on {value} of {rows}, against {floor}."
         )
     return (
         f"The model is no better than always answering {quoted(verdict.constant)}: "
