@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from nearkin import FuzzyID3Classifier, KNeighborsClassifier, load, save
+from nearkin import FuzzyID3Classifier, KNeighborsClassifier, TableKNNClassifier, load, save
 from nearkin.jobs.upkeep import AddRequest, add
 
 MARK = 5.0123456789  # A value within the column's range, that one row alone has.
@@ -82,3 +82,13 @@ def test_adds_at_once_lose_no_row_of_a_model_saved_from_python(nearkin):
             getattr(thread, step)()
     assert load("m").predict(np.arange(7)[:, None]).tolist() == [*range(7)]
     assert load("m").n_samples_fit_ == 13
+
+
+@pytest.mark.parametrize(("word", "removed"), [("002", [3, 4]), ("1-2", [5]), ("2", [2])])
+def test_an_id_that_no_row_number_is_spelt_like_is_not_taken_for_one(nearkin, word, removed):
+    model = TableKNNClassifier(1).fit(
+        np.eye(5), [0, 1] * 2 + [0], ids=["003", "001", "002", "002", "1-2"]
+    )
+    save(model, "m")
+    change = nearkin("remove", "m", "--rows", word, "--json").json
+    assert (change["removed"], len(change["removed_ids"])) == (removed, 1)

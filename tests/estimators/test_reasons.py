@@ -4,6 +4,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nearkin import KNeighborsClassifier, KNeighborsRegressor, TableKNNRegressor
+from nearkin.estimators.explanation import Explainer, Say, TieGroup
+from nearkin.features.columns import Columns
 from nearkin.rules.rule import NEIGHBORHOODS
 
 RANDOM = np.random.default_rng(0)
@@ -49,3 +51,11 @@ def test_details_flag_stored_rows_and_far_ones():
     assert (details.seen.tolist(), details.far.tolist()) == ([1, 0, 0], [0, 0, 1])
     assert_array_equal(details.predictions, model.predict(queries))
     assert_array_equal((details.low, details.high), model.predict_interval(queries, 0.9))
+
+
+def test_a_row_that_one_space_lists_and_another_ties_is_counted_once():
+    cells, columns = np.zeros((30, 1)), Columns(1, None, (), (), is_sparse=False)
+    explainer = Explainer(columns, cells, cells[:, 0], None, None, None, lambda x: ([0], x), cells)
+    say = Say(np.arange(5), np.full(5, 0.1), (TieGroup(30, 0.0, 0.5, 0.0),), is_blend=True)
+    why = explainer.explain(cells[:1], say, 0.0, 0.0, None, far=False)
+    assert why.sentence == "Predicted 0, the weighted mean of at least 30 similar stored rows."

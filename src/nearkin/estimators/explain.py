@@ -65,4 +65,5 @@ def _say(model: Model, ballots: list[Ballot], query: int) -> Say:
             answer = float(total[0] / count) if model.classes is None else total / count
             distance = float(shared.crowds.entries[DISTANCE, 0])
             ties.append(TieGroup(int(count), distance, weight, answer))
-    return Say(model.counted[np.concatenate(rows)], np.concatenate(weights), tuple(ties))
+    listed = model.counted[np.concatenate(rows)]
+    return Say(listed, np.concatenate(weights), tuple(ties), is_blend=len(ballots) > 1)

@@ -119,11 +119,15 @@ def _shown(value: Any) -> str:
 
 
 class Say(NamedTuple):
-    """The stored rows and tie groups that decide one query. A row may be listed many times."""
+    """The stored rows and tie groups that decide one query.
+
+    In a blend of spaces, a row may be listed many times, and be in tie groups as well.
+    """
 
     rows: NDArray[np.intp]
     weights: Floats
     ties: tuple[TieGroup, ...]
+    is_blend: bool = False
 
 
 @dataclass(frozen=True)
@@ -162,7 +166,7 @@ class Explainer:
         )
         confidence = None if self.classes is None else float(chances.max())
         share = None if self.classes is None else scores[chances.argmax()]
-        sentence = _sentence(prediction, confidence, share, _voters(len(rows), say.ties), far)
+        sentence = _sentence(prediction, confidence, share, _voters(len(rows), say), far)
         return Explanation(
             prediction,
             confidence,
@@ -221,10 +225,13 @@ def column_shares(columns: NDArray, points: Any, count: int) -> Floats:
     return spreads / (spreads.sum() or 1)
 
 
-def _voters(rows: int, ties: tuple[TieGroup, ...]) -> str:
-    if any(tie.label is not None for tie in ties):
+def _voters(rows: int, say: Say) -> str:
+    if any(tie.label is not None for tie in say.ties):
         return "the classes, each measured as a whole"
-    count = rows + max((tie.count for tie in ties), default=0)
+    tied = max((tie.count for tie in say.ties), default=0)
+    if tied and say.is_blend:
+        return f"at least {max(rows, tied):,} similar stored rows"
+    count = rows + tied
     return f"{count:,} similar stored row{'s' * (count > 1)}" if count else ""
 
 

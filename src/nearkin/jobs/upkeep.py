@@ -22,7 +22,7 @@ from nearkin.jobs.saved import Saved, open_model
 
 Codes = NDArray[np.intp]
 
-_RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
+_RANGE = re.compile(r"(0|[1-9][0-9]{0,17})(-[1-9][0-9]{0,17})?")  # 007 is an ID, not a number.
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,9 @@ class _Edit:
             len(rows),
             saved.numbers(added),
             saved.numbers(self.rows[gone]),
-            [] if self.ids is None else self.ids.filter(gone).drop_nulls().to_list(),
+            []
+            if self.ids is None
+            else self.ids.filter(gone).drop_nulls().unique(maintain_order=True).to_list(),
             [label for label in saved.labels if label not in self._labels],
             [label for label in self._labels if label not in saved.labels],
         )
@@ -197,10 +199,16 @@ def remove(
         raise InputError("Name the rows to remove, as in --rows 3,7,10-20 or --id A17.")
     check_outputs([output or model], [])
     with _editing(model, output, progress) as edit:
-        if not all(map(_RANGE.fullmatch, words)):
+        if not all(_is_number(edit, word) for word in words):
             words, ids = [], [*ids, *words]
         edit.model.remove(np.union1d(_numbered(edit, words), _identified(edit, ids)))
         return edit.save(progress)
+
+
+def _is_number(edit: _Edit, word: str) -> bool:
+    """An ID such as 10-20 is not taken for a range, which would remove far more."""
+    is_id = "-" in word and edit.ids is not None and word in edit.ids
+    return bool(_RANGE.fullmatch(word)) and not is_id
 
 
 def _numbered(edit: _Edit, words: Sequence[str]) -> Codes:
