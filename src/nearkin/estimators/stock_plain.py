@@ -40,11 +40,11 @@ class PlainStock(Stock):
         return lots[twins.sets] if twins.are_copies else lots
 
     def relearned(self, rows: Numbers) -> Self:
-        weights = self.library.weights
+        model, weights = clone(self.model), self.library.weights
         X, y = _safe_indexing(self.rows, rows), self.model.classes_[self.codes[rows]]
-        model = clone(self.model).fit(
-            X, y, sample_weight=None if weights is None else weights[rows]
-        )
+        if isinstance(given := getattr(model, "class_weight", None), dict):
+            model.class_weight = {label: given.get(label, 1) for label in np.unique(y).tolist()}
+        model.fit(X, y, **({} if weights is None else {"sample_weight": weights[rows]}))
         return type(self)(model, self.seed)
 
     def predict(self, rows: Any) -> NDArray[Any]:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
-from sklearn.utils import check_random_state
 
 from nearkin.errors import InputError
 from nearkin.metrics import Metric
@@ -56,7 +55,7 @@ class Clusters(Generator):
 
     def assign(self, library: Library) -> Numbers:
         """Return each row's cluster. They are numbered from 0, class by class."""
-        fraction, random = self._share("fraction"), check_random_state(self.random_state)
+        fraction, random = self._share("fraction"), self._random()
         points, clusters, used = _points(library), np.empty(len(library), np.intp), 0
         for rows in library.by_class:
             count = max(1, math.ceil(round(fraction * len(rows), 9)))  # 0.1 x 30 is above 3.
@@ -69,7 +68,7 @@ def _points(library: Library) -> Rows:
     return normalize(library.points) if library.metric == Metric("cosine") else library.points
 
 
-def k_means(points: Rows, count: int, random: np.random.RandomState, threads: int) -> Numbers:
+def k_means(points: Rows, count: int, random: np.random.Generator, threads: int) -> Numbers:
     """Return each point's cluster, of at most `count`.
 
     This is Lloyd's algorithm on our index: with thousands of clusters, scikit-learn's seeding
@@ -84,7 +83,7 @@ def k_means(points: Rows, count: int, random: np.random.RandomState, threads: in
     return np.unique(clusters, return_inverse=True)[1]
 
 
-def _seeded(points: Rows, count: int, random: np.random.RandomState, threads: int) -> Numbers:
+def _seeded(points: Rows, count: int, random: np.random.Generator, threads: int) -> Numbers:
     """Return each point's nearest seed. Seeds are drawn as in k-means++, several at a time."""
     size = points.shape[0]
     gaps, nearest = np.full(size, np.inf), np.zeros(size, np.intp)

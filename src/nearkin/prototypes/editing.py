@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils import gen_batches
 
 from nearkin.errors import InputError
 from nearkin.metrics import Metric
@@ -57,7 +57,7 @@ class MultiEdit(Reducer):
         parts, patience = self._whole("parts", 2), self._whole("patience")
         if parts > _MOST_PARTS:
             raise InputError(f"parts is {parts}. Give at most {_MOST_PARTS}.")
-        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        random = self._random()
         fewest = max(_FEWEST_ROWS, parts)
         kept, idle = np.arange(len(library)), 0
         while idle < patience and len(kept) >= fewest:

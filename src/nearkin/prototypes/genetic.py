@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_random_state
 
 from nearkin.metrics import Metric
 from nearkin.prototypes.lists import NearLists
@@ -36,7 +35,7 @@ class Genetic(Reducer):
 
     def select(self, library: Library) -> Numbers:
         generations, size = self._whole("generations", 0), self._whole("population", 2)
-        random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        random = self._random()
         if len(library) < 2:
             return np.arange(1)
         judge = _Judge(library, self._share("penalty"))

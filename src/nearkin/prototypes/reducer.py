@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from nearkin.errors import InputError
-from nearkin.metrics import ForeignMetric, Metric
+from nearkin.metrics import KINDS, ForeignMetric, Metric
 from nearkin.search import Index
 from nearkin.search.searcher import Rows
 from nearkin.threads import thread_count
@@ -76,10 +76,22 @@ class Reducer(BaseEstimator, ABC):
 
     def _library(self, X: Any, y: Any) -> tuple[Library, NDArray[Any]]:
         """Return the checked rows, and the labels that their codes stand for."""
-        metric = Metric(self.metric) if isinstance(self.metric, str) else self.metric
+        metric = Metric(str(self.metric)) if self.metric in tuple(KINDS) else self.metric
+        if not isinstance(metric, Metric | ForeignMetric):
+            raise InputError(f"There is no metric {metric!r}. Choose from {', '.join(KINDS)}.")
+        if metric == Metric("inner_product"):
+            raise InputError(
+                "An inner product is no distance, so it cannot choose rows. Use cosine."
+            )
+        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
+            raise InputError(f"n_jobs is {self.n_jobs!r}. Give a number of threads.")
+        points, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite="allow-nan")
         takes_gaps = isinstance(metric, ForeignMetric) or metric.name == "nan_euclidean"
-        finite = "allow-nan" if takes_gaps else True
-        points, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=finite)
+        if not takes_gaps and np.isnan(points.max()):
+            raise InputError(
+                f"The rows hold NaN, which {type(self).__name__} cannot measure by the "
+                f"{metric.name} metric. Fill the gaps first."
+            )
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
         return Library(points, codes, metric, thread_count(self.n_jobs)), classes
@@ -95,6 +107,13 @@ class Reducer(BaseEstimator, ABC):
         if not isinstance(value, Real) or not 0 <= float(value) <= 1:
             raise InputError(f"{name} is {value!r}. Give a number from 0 to 1.")
         return float(value)
+
+    def _random(self) -> np.random.Generator:
+        seed = self.get_params()["random_state"]
+        try:
+            return np.random.default_rng(check_random_state(seed).randint(2**31 - 1))
+        except ValueError:
+            raise InputError(f"random_state is {seed!r}. Give a whole number from 0 up.") from None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d
 from sklearn.utils.validation import has_fit_parameter
 
 from nearkin.errors import InputError
@@ -43,7 +43,8 @@ class Experiment:
     @classmethod
     def of(cls, X: Any, y: Any, split: str = "folds:5", seed: int = 0) -> "Experiment":
         """Split rows as `--split` would. Floats in `y` are amounts, and the rest are classes."""
-        answers, labels = np.asarray(y), np.zeros(0)
+        check_consistent_length(X, y)
+        answers, labels = column_or_1d(y), np.zeros(0)
         if answers.dtype.kind != "f":
             labels, answers = np.unique(answers, return_inverse=True)
         splitter, units = parse_split(split), np.arange(len(answers))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.errors import InputError
@@ -109,7 +110,7 @@ def _stock(model: Any, seed: int) -> Stock:
         raise unsupported("Reducing")
     if isinstance(model, AutoKNNClassifier):
         return AutoStock(model, seed)
-    if not hasattr(model, "classes_"):
+    if is_regressor(model):
         raise InputError(
             "These methods choose rows by their classes, and this model predicts a number. "
             "To drop rows from it, use remove."

@@ -10,7 +10,7 @@ from nearkin.errors import InputError
 from nearkin.studies.experiment import Experiment
 from nearkin.studies.intervals import Codes, Floats, Score
 
-MOST_PREDICTIONS = 200_000_000  # Test rows times values of k.
+MOST_PREDICTIONS = 100_000_000  # Test rows times values of k.
 _MOST_CONFUSED = 30  # Classes.
 
 
