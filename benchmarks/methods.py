@@ -41,7 +41,7 @@ VARIANTS = """
     wilson+k=1 wilson+hart multiedit genetic clusters clusters:0.3 density gis
     olp fuzzy_id3 nearkin
 """.split()
-MOST_ROWS, MOST_AXES = 300, 30
+MOST_ROWS, MOST_AXES = 300, 21
 WRONG_LABELS, NOISE_COLUMNS = 0.2, 10
 
 
@@ -190,9 +190,9 @@ def reduction(arguments: argparse.Namespace) -> None:
         if arguments.only and name not in arguments.only:
             continue
         X, X_test, y, y_test = read(arguments.data)
-        for model in (KNN(), AutoKNNClassifier()):
+        for model in [KNN()] if arguments.plain else [KNN(), AutoKNNClassifier()]:
             model.fit(X, y)
-            for method in ("hart", "clusters", "clusters:0.25"):
+            for method in ("hart", "clusters:0.25" if name == "letter" else "clusters"):
                 result = reduce(model, method, test=(X_test, y_test))
                 before, after = result.comparison.entries
                 print(
@@ -209,6 +209,7 @@ def main() -> None:
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", type=Path, default=Path(), help="The folder of tables.")
     parser.add_argument("--only", nargs="+", help="Some of the variants, or letter or fashion.")
+    parser.add_argument("--plain", action="store_true", help="Reduce only the plain model.")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     parts[arguments.part](arguments)
