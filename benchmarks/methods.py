@@ -40,7 +40,7 @@ VARIANTS = """
     value_difference whiten leave_one_out weight_search forward backward rough_set hart wilson
     wilson+k=1 wilson+hart multiedit genetic clusters clusters:0.3 density gis
     olp fuzzy_id3 nearkin
-""".split()
+"""
 MOST_ROWS, MOST_AXES = 300, 21
 WRONG_LABELS, NOISE_COLUMNS = 0.2, 10
 
@@ -98,7 +98,7 @@ def gains(table: pl.DataFrame, names: list[str]) -> Iterator[dict[str, Any]]:
 
 def accuracy(arguments: argparse.Namespace) -> None:
     """Print the mean gains, and on how many tables each is above 1 point or below -1."""
-    names = arguments.only or VARIANTS
+    names = arguments.only or VARIANTS.split()
     lines = [line for table in tables(arguments.data) for line in gains(table, names)]
     summary = (
         pl.DataFrame(lines)
@@ -196,7 +196,8 @@ def reduction(arguments: argparse.Namespace) -> None:
                 result = reduce(model, method, test=(X_test, y_test))
                 before, after = result.comparison.entries
                 print(
-                    f"{name}, {type(model).__name__}, {method}: keeps {result.rows_after / len(y):.1%}, "
+                    f"{name}, {type(model).__name__}, {method}: "
+                    f"keeps {result.rows_after / len(y):.1%}, "
                     f"{before.score.value:.1%} to {after.score.value:.1%}, "
                     f"{before.predict_seconds:.2f} s to {after.predict_seconds:.2f} s",
                     flush=True,

@@ -1,6 +1,7 @@
 """Naive Bayes, kNN and an SVM on three tables: one split, and then twenty.
 
-nearkin compare wine.csv iris.csv cancer.csv --methods naive_bayes,knn,svm --scale none --split 75:25
+nearkin compare wine.csv iris.csv cancer.csv --methods naive_bayes,knn,svm \
+    --scale none --split 75:25
 """
 
 from sklearn import datasets
