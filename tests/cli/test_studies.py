@@ -86,6 +86,11 @@ def test_reduce_writes_a_smaller_model_and_leaves_the_old(nearkin, kind):
     assert "may mislead" in nearkin("reduce", "small", "-o", "tiny", "-k", "1").err
 
 
+def test_reduce_says_that_it_cannot_test_on_later_rows(nearkin):
+    nearkin("fit", "wine.csv", "--plain", "--time", "ash", "-o", "big")
+    assert "--time" in nearkin("reduce", "big", "-o", "small").err
+
+
 def test_reduce_scores_a_test_file_as_evaluate_does(nearkin, tables):
     tables["wine"][::2].write_csv("train.csv")
     new = tables["wine"][1::2].with_columns(pl.col("class").replace("class_2", "unheard of"))

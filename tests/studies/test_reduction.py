@@ -52,3 +52,11 @@ def test_the_self_tuning_model_keeps_real_rows_with_their_ids():
     for neighbor in result.model.explain(X[1:2])[0].neighbors:
         assert list(neighbor.values.values()) == X[2 * neighbor.row].tolist()
         assert neighbor.id == 2 * neighbor.row
+
+
+def test_editing_away_a_rare_class_is_warned_of(recwarn):
+    rows, labels = np.random.default_rng(0).normal(size=(300, 2)), ["rare"] * 15 + ["usual"] * 285
+    reduce(KNeighborsClassifier(1).fit(X, y), "hart")
+    assert not recwarn.list
+    reduce(KNeighborsClassifier().fit(rows, labels), "wilson")
+    assert "of the 15 rows of 'rare' are left" in str(recwarn.list[-1].message)

@@ -109,7 +109,8 @@ def fit(request: FitRequest, progress: Progress = silent, way: Way | None = None
     progress("Saving", None)
     output = request.output or free_model_path(request.data)  # Another run may have taken it.
     source, score = dataset.source.name, trial.verdict.score
-    Saved(model, Record(dataset.intake, source, score, skipped=way.skipped(dataset))).save(output)
+    skipped, timed = way.skipped(dataset), dataset.times is not None
+    Saved(model, Record(dataset.intake, source, score, skipped=skipped, timed=timed)).save(output)
     result = Fit(dataset, trial, doubt, output, _rows(model, trial, dataset))
     if request.report:
         from nearkin.jobs.report import write_report  # Only a report pays for Matplotlib.

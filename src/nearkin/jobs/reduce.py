@@ -66,6 +66,8 @@ def _doubts(saved: Saved) -> list[str]:
     causes = []
     if saved.record.stale or getattr(saved.model, "prototypes", None):
         causes.append("Rows were added, removed or selected before now")
+    if saved.record.timed:
+        causes.append("The model does not keep the order of its --time column")
     if saved.record.intake.group and not hasattr(saved.model, "held_out_"):
         causes.append(f"A plain model does not keep each row's {quoted(saved.record.intake.group)}")
     return [f"{cause}, so a score on its stored rows may mislead. Use --test." for cause in causes]

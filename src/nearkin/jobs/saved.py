@@ -30,6 +30,7 @@ class Record:
     score: Score | None = None
     stale: bool = False  # Rows were added or removed after the score was found.
     skipped: Codes = field(default_factory=lambda: np.zeros(0, np.intp))
+    timed: bool = False  # The score is for rows later than those learned from.
 
     def __post_init__(self) -> None:
         if not isinstance(self.intake, Intake) or not isinstance(self.score, Score | None):

@@ -56,6 +56,7 @@ class Entry:
     name: str
     score: Score
     balanced_accuracy: float | None
+    recalls: dict[str, float]
     sd: float | None
     stored: float | None
     fit_seconds: float
@@ -173,6 +174,7 @@ def _entry(name: str, experiment: Experiment, runs: Sequence[Run], said: NDArray
         name=name,
         score=experiment.score(said),
         balanced_accuracy=None if balanced is None else float(balanced),
+        recalls=experiment.recalls(said),
         sd=float(repeats.std(ddof=1)) if len(repeats) > 1 else None,
         stored=fmean(stored) if stored else None,
         fit_seconds=median(run.fit_seconds for run in runs),

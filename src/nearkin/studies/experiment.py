@@ -129,3 +129,10 @@ class Experiment:
             return None
         sizes = np.bincount(self.truth)
         return (predicted == self.truth) @ (1 / sizes[self.truth]) / np.count_nonzero(sizes)
+
+    def recalls(self, predicted: NDArray[Any]) -> dict[str, float]:
+        """Return the share of each tested class's rows that were found."""
+        if not self.labels:
+            return {}
+        sizes, found = np.bincount(self.truth), np.bincount(self.truth, predicted == self.truth)
+        return {self.labels[code]: float(found[code] / sizes[code]) for code in sizes.nonzero()[0]}

@@ -1,5 +1,6 @@
 """A model with fewer stored rows, and what that costs and saves."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from time import perf_counter
@@ -19,7 +20,7 @@ from nearkin.estimators.stock import Stock
 from nearkin.estimators.stock_auto import AutoStock
 from nearkin.estimators.stock_plain import PlainStock
 from nearkin.estimators.table_space import method_for
-from nearkin.files.wording import counted
+from nearkin.files.wording import counted, listed
 from nearkin.prototypes import Reducer
 from nearkin.rules.names import terms
 from nearkin.scoring.folds import Fold
@@ -71,6 +72,7 @@ def reduce(
         comparison = _held_out(stock, methods, n_neighbors, progress)
     else:
         comparison = _on_rows(model, after.model, *test)
+    _warn_of_lost_classes(stock, after, comparison["after"].recalls)
     return Reduction(after.model, model.n_samples_fit_, comparison)
 
 
@@ -104,6 +106,21 @@ def summarize(reduction: Reduction) -> Summary:
     return Summary(f"Kept {kept} ({wording.percent(share)}). {effect}", (), (table,))
 
 
+def _warn_of_lost_classes(before: Stock, after: Stock, recalls: dict[str, float]) -> None:
+    """Accuracy hides the loss of a rare class. One that needs few rows to be found is no loss."""
+    labels = [*map(str, before.model.classes_)]
+    had, left = (np.bincount(each.codes, minlength=len(labels)) for each in (before, after))
+    shrunk = np.flatnonzero(left / left.sum() < had / had.sum() / 2)
+    lost = [code for code in shrunk if recalls.get(labels[code], 0) < 0.5]
+    if lost:
+        warnings.warn(
+            f"Only {left[lost].sum():,} of the {had[lost].sum():,} rows of "
+            f"{listed(labels[code] for code in lost)} are left, so such rows will seldom be found. "
+            "The clusters method keeps each class's share.",
+            stacklevel=3,
+        )
+
+
 def _stock(model: Any, seed: int) -> Stock:
     check_is_fitted(model)
     if any(isinstance(state, ShardedLibrary | Spread) for state in vars(model).values()):
@@ -129,7 +146,7 @@ def _held_out(stock: Stock, methods: Sequence[Reducer], k: int | None, told: Tol
     if not (folds := stock.folds(_ENOUGH_ROWS, _MOST_ROWS)):
         raise InputError("The model has too few rows to hold some out. Give a file with --test.")
     words = f"{len(folds)} of 5 folds" if len(folds) < 5 else "5-fold cross-validation"
-    words += " of the stored rows, fitting and reducing afresh"
+    words += " of the shuffled stored rows, fitting and reducing afresh"
     labels = stock.model.classes_
     rows = np.arange(len(stock.codes))
     experiment = Experiment(stock.rows, stock.codes, tuple(map(str, labels)), folds, words, rows)
