@@ -67,6 +67,8 @@ class Options:
         if not self.rule and (self.k or not is_blend):
             names = ["majority", "triangular", "inverse"]
         votes: list[Rule] = [Vote(name, k) for name in names if name != "local" for k in ks]
+        if is_blend and not self.k and rows >= LARGE_ROWS:  # Noisy answers want flat, wide votes.
+            votes += [Vote("majority", k) for k in ks[-3:]]
         can_fit = metric != "chebyshev" and not is_sparse
         if self.rule == "local" and not can_fit:
             raise InputError(

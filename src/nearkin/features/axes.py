@@ -103,14 +103,15 @@ def fit_axes(examples: Examples) -> dict[str, Axes]:
     is_number[[each.column for each in examples.columns.categories]] = False
     is_number &= np.fmax.reduce(cells) > np.fmin.reduce(cells)
     numbers = np.flatnonzero(is_number)
-    ordered = np.sort(cells.T[numbers], axis=1)
+    blocks = np.array_split(numbers, 1 + len(numbers) * len(cells) // _CELLS_AT_ONCE)
+    by_block = [_number_curves(np.sort(cells.T[block], axis=1)) for block in blocks]
     flag_sources, *flags = _flags(examples, cells)
     sources = np.concatenate([numbers, flag_sources])
     if not len(sources):
         return dict.fromkeys(("standard", "ranked"), _one_flat_axis())
     views = {}
-    for name, curves in zip(("standard", "ranked"), _number_curves(ordered), strict=True):
-        joined = [np.concatenate(pair) for pair in zip(curves, flags, strict=True)]
+    for name, *curves in zip(("standard", "ranked"), *by_block, strict=True):
+        joined = [np.concatenate(parts) for parts in zip(*curves, flags, strict=True)]
         views[name] = Axes(derived, sources, np.array(origins)[sources], *joined)
     return views
 
