@@ -21,7 +21,10 @@ def class_errors(scores: Table, truth: NDArray[np.intp], tilt: Floats) -> Table:
     leaning = (tilt / tilt.mean()).astype(np.float32)
 
     def errors_of(rows: slice, powers: NDArray) -> Table:
-        errors = (np.maximum(scores[rows], 0) * leaning[:, None] + np.float32(1e-3)) ** powers
+        errors = np.maximum(scores[rows], 0)  # The rest is in place, as this table is large.
+        errors *= leaning[:, None]
+        errors += 1e-3
+        errors **= powers
         errors /= errors.sum(axis=1, keepdims=True)
         errors[np.arange(len(errors)), truth[rows]] -= 1
         errors *= np.sqrt(leaning[truth[rows]])[:, None, None]
