@@ -25,7 +25,8 @@ def main() -> None:
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     print("| Method | Wine | Wine with 50 noise columns | Breast cancer | Fit on 3,000 x 20 |")
     print("|---|---|---|---|---|")
-    for name, make in {"none": FunctionTransformer, **METHODS}.items():
+    distinct = {name: make for name, make in METHODS.items() if name != "duch"}
+    for name, make in {"none": FunctionTransformer, **distinct}.items():
         method = make()
         if "n_jobs" in method.get_params():
             method.set_params(n_jobs=1)

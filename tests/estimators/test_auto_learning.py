@@ -138,7 +138,7 @@ def test_a_pinned_metric_is_the_only_one(random, metric):
     assert model.description_.count(f"({metric})") == model.description_.count("(")
 
 
-@pytest.mark.parametrize("features", [*METHODS, "forward:2", PCA(3)])
+@pytest.mark.parametrize("features", [*sorted({*METHODS} - {"duch"}), "forward:2", PCA(3)])
 def test_a_feature_method_takes_the_place_of_learning(random, features):
     X = random.normal(size=(160, 3))
     model = AutoKNNClassifier(features=features)

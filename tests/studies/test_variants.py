@@ -19,7 +19,7 @@ def test_commas_part_methods_but_not_parameters():
 def test_each_word_sets_its_axis():
     assert settings_of("Wilson+duch+dudani+balanced+minkowski:3+minmax+k=7", False, []) == {
         "prototypes": "wilson",
-        "features": "weight_search",
+        "features": "duch",
         "rule": "dudani+balanced",
         "metric": "minkowski:3",
         "scale": "minmax",

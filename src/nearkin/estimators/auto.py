@@ -20,6 +20,7 @@ from nearkin.estimators.explain import explanations
 from nearkin.estimators.explanation import Details, Explanation
 from nearkin.estimators.library import Arrivals
 from nearkin.estimators.upkeep import Upkeep
+from nearkin.features.text.columns import ids_in
 from nearkin.scoring.twins import Twins
 from nearkin.shards.cluster import computed, is_on_cluster
 from nearkin.shards.queries import chunkwise
@@ -41,6 +42,7 @@ class _AutoKNN(Upkeep, BaseEstimator):
         rule: str | None = None,
         features: Any = None,
         text_columns: Sequence[str] | None = None,
+        id_columns: Sequence[str] | None = None,
         simple: bool = False,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -51,6 +53,7 @@ class _AutoKNN(Upkeep, BaseEstimator):
         self.rule = rule
         self.features = features
         self.text_columns = text_columns
+        self.id_columns = id_columns
         self.simple = simple
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -80,7 +83,8 @@ class _AutoKNN(Upkeep, BaseEstimator):
                 self, X, progress, y=y, groups=groups, times=times, ids=ids
             )
             return self
-        training = auto_inputs.read(computed(X), y, classify, groups, times, ids, self.text_columns)
+        named = {"text_columns": self.text_columns, "id_columns": self.id_columns}
+        training = auto_inputs.read(computed(X), y, classify, groups, times, ids, **named)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self._fitted = tune(training, options, seed, threads, progress or (lambda _: None))
         return self
@@ -131,7 +135,7 @@ class _AutoKNN(Upkeep, BaseEstimator):
 
     @property
     def feature_kinds_(self) -> list[str]:
-        """Whether each input column is a "number", a "category", a "date" or "text"."""
+        """Whether each input column is a "number", a "category", a "date", "text" or an "id"."""
         return self._model.columns.kinds()
 
     @property
@@ -192,6 +196,9 @@ class _AutoKNN(Upkeep, BaseEstimator):
         cells = self._cells(X)
         return self._model.members[0].space.points(cells), cells
 
+    def _ids_in(self, X: Any) -> Any:
+        return ids_in(X, self._model.columns)
+
     def _guesses(self, library: Any, new: Arrivals) -> NDArray:
         model = library.model
         polls = model.polls(new.cells, self._threads)
@@ -222,6 +229,8 @@ class AutoKNNClassifier(ClassifierMixin, _AutoKNN):
         For text: "tfidf", "chi2", "information_gain", "class_weighting" or "lsa".
     text_columns : list of str, optional
         The columns of a frame that hold text or HTML. By default, those of long, distinct strings.
+    id_columns : list of str, optional
+        The columns that only name the rows. By default, those named as IDs that never repeat.
     simple : bool
         Use one space and one vote. `simple_cost_` says what that costs.
     n_jobs : int, optional

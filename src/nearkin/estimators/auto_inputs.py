@@ -9,17 +9,20 @@ from sklearn.utils import column_or_1d
 from nearkin.errors import InputError
 from nearkin.estimators.auto_tuning import Training
 from nearkin.estimators.labels import checked_ids
-from nearkin.features.text.columns import read_rows
+from nearkin.features.text.columns import ids_in, read_rows
 from nearkin.features.values import is_missing
 
 
 def read(
-    X: Any, y: Any, classify: bool, groups: Any, times: Any, ids: Any, text_columns: Any = None
+    X: Any, y: Any, classify: bool, groups: Any, times: Any, ids: Any, **named: Any
 ) -> Training:
-    """Return the checked training data, which shares no memory with the caller's."""
+    """Return the checked training data, which shares no memory with the caller's.
+
+    `named` holds the `text_columns` and the `id_columns`.
+    """
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
-    columns, cells = read_rows(X, text_columns)
+    columns, cells = read_rows(X, **named)
     count = cells.shape[0]
     y = _complete("y", _one_each("y", column_or_1d(y, warn=True), count))
     if count < 2:
@@ -32,7 +35,7 @@ def read(
         classes,
         None if groups is None else _ranks("groups", _one_each("groups", groups, count))[1],
         None if times is None else _ranks("times", _one_each("times", times, count))[1],
-        checked_ids(ids, count),
+        checked_ids(ids_in(X, columns) if ids is None else ids, count),
     )
 
 

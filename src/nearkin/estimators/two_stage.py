@@ -203,7 +203,8 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
         shared = ("scoring", "n_neighbors", "metric", "n_jobs", "random_state")
         # The rarer side of stage 1 tends to be too small to choose among many rules.
         rule = self.rule or ("triangular" if number == 1 else None)
-        return AutoKNNClassifier(rule=rule, **{name: getattr(self, name) for name in shared})
+        given = {name: getattr(self, name) for name in shared}
+        return AutoKNNClassifier(rule=rule, id_columns=(), **given)
 
     def _consult(self, X: Any) -> Consultation:
         chain = self._chain

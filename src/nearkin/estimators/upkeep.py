@@ -53,6 +53,7 @@ class Upkeep:
         _check_policy(admit, max_rows, evict)
         with _LOCKS.setdefault(self, threading.Lock()):
             library = self._changeable()
+            ids = self._ids_in(X) if ids is None else ids
             new = self._arrivals(library, X, y, sample_weight, ids)
             if admit == "misclassified":
                 library = misclassified(library, new, self._guesses)
@@ -96,6 +97,10 @@ class Upkeep:
                 f"y has {y.shape[1]} columns, but the model has {library.answers.shape[1]}."
             )
         return Arrivals(points, cells, y, checked_weights(weights, count), checked_ids(ids, count))
+
+    def _ids_in(self, X: Any) -> Any:
+        """Return the IDs that are among the rows' own columns, if any are."""
+        return None
 
     def _changeable(self) -> Library:
         """Return the library as it stands."""

@@ -5,7 +5,7 @@ seconds since 1970.
 """
 
 import datetime as dt
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -41,7 +41,9 @@ class Categories:
         known = {level: number for number, level in enumerate(self.levels)}
         if known.keys() <= _TRUTH.keys():
             known |= {other: known[level] for level in known for other in _TRUTH[level]}
-        return known
+        # pandas reads the postcode 02134 as a number.
+        padded = [level for level in known if level.startswith("0") and level.isdecimal()]
+        return {level.lstrip("0") or "0": known[level] for level in padded} | known
 
     def cells(self, texts: list[str | None]) -> list[float]:
         """Return the cell of each text."""
@@ -59,9 +61,10 @@ class Columns:
     categories: tuple[Categories, ...]
     dates: tuple[int, ...]
     is_sparse: bool
+    ids: tuple[int, ...] = ()  # Their cells are all 0, and queries need not have them.
 
     def __post_init__(self) -> None:
-        special = [*self.dates, *(each.column for each in self.categories)]
+        special = [*self.dates, *self.ids, *(each.column for each in self.categories)]
         named = self.count if self.names is None else len(self.names)
         if named != self.count or not all(0 <= column < self.count for column in special):
             raise ValueError("the columns' names or kinds do not fit their number")
@@ -76,9 +79,9 @@ class Columns:
         return f"x{column}" if self.names is None else str(self.names[column])
 
     def kinds(self) -> list[str]:
-        """Return "number", "category" or "date" for each column."""
+        """Return "number", "category", "date" or "id" for each column."""
         special = {each.column: "category" for each in self.categories}
-        special |= dict.fromkeys(self.dates, "date")
+        special |= dict.fromkeys(self.dates, "date") | dict.fromkeys(self.ids, "id")
         return [special.get(column, "number") for column in range(self.count)]
 
     def cells(self, X: Any, owner: str) -> Cells:
@@ -86,7 +89,7 @@ class Columns:
         source = _open(X, fewest_rows=0)
         names = _names(source)
         if self.names is not None and names is not None:
-            source = _pick(source, names, list(self.names))
+            source = _pick(_zeroed(source, [self.name(c) for c in self.ids]), list(self.names))
         elif source.shape[1] != self.count:
             raise InputError(
                 f"X has {source.shape[1]} features, but {owner} is expecting {self.count} "
@@ -96,6 +99,9 @@ class Columns:
             if self.is_sparse:
                 return _checked(source, self)
             source = source.toarray()
+        if self.ids and names is None:
+            source = np.array(source.to_numpy() if _is_frame(source) else source)
+            source[:, self.ids] = 0
         cells = _read(source, self, dict(_irregular(source, self.kinds())), copy=False)
         return _checked(sparse.csr_matrix(cells), self) if self.is_sparse else cells
 
@@ -112,12 +118,15 @@ class Columns:
         for column in self.dates:
             if shown[column] is not None:
                 shown[column] = _EPOCH + dt.timedelta(seconds=shown[column])
-        return {self.name(column): value for column, value in enumerate(shown)}
+        return {self.name(c): value for c, value in enumerate(shown) if c not in self.ids}
 
 
-def read_training(X: Any) -> tuple[Columns, Cells]:
-    """Find the kind of each column, and return cells that share no memory with `X`."""
-    source = _open(X, fewest_rows=1)
+def read_training(X: Any, ids: Sequence[str] = ()) -> tuple[Columns, Cells]:
+    """Find the kind of each column, and return cells that share no memory with `X`.
+
+    The columns named in `ids` are left out of the distance.
+    """
+    source = _zeroed(_open(X, fewest_rows=1), ids)
     if sparse.issparse(source):
         if source.shape[1] > _DENSE_COLUMNS:
             columns = Columns(source.shape[1], None, (), (), is_sparse=True)
@@ -134,7 +143,8 @@ def read_training(X: Any) -> tuple[Columns, Cells]:
             dates.append(column)
     names = _names(source)
     named = None if names is None else np.array(names, dtype=object)
-    columns = Columns(source.shape[1], named, tuple(categories), tuple(dates), is_sparse=False)
+    places = tuple(place for place, name in enumerate(names or ()) if name in ids)
+    columns = Columns(source.shape[1], named, tuple(categories), tuple(dates), False, places)
     return columns, _read(source, columns, irregular, copy=True)
 
 
@@ -165,8 +175,12 @@ def _names(source: Any) -> list[str] | None:
     return names if all(isinstance(name, str) for name in names) else None
 
 
-def _pick(frame: Any, names: list[str], wanted: list[str]) -> Any:
-    if names == wanted:
+def _zeroed(frame: Any, names: Sequence[str]) -> Any:
+    return frame.with_columns(*(nw.lit(0.0).alias(name) for name in names)) if names else frame
+
+
+def _pick(frame: Any, wanted: list[str]) -> Any:
+    if (names := frame.columns) == wanted:
         return frame
     present = set(names)
     if absent := [name for name in wanted if name not in present]:
@@ -183,7 +197,7 @@ def _irregular(source: Any, kinds: list[str] | None) -> Iterator[tuple[int, tupl
                 yield column, (source[:, column], False)
         return
     for column, (name, dtype) in enumerate(source.schema.items()):
-        if dtype.is_numeric() and (kinds is None or kinds[column] == "number"):
+        if dtype.is_numeric() and (kinds is None or kinds[column] in ("number", "id")):
             continue
         series = source.get_column(name)
         if dtype == nw.Datetime and dtype.time_zone:

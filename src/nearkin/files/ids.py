@@ -1,46 +1,13 @@
 """Columns that name a row and say nothing about it."""
 
-import re
 from itertools import pairwise
 
 import polars as pl
 
+from nearkin.files.id_names import named_as_id, named_as_measure, named_as_serial
 from nearkin.files.numbers import spread_sample
 
-_ID_WORDS = {"id", "uuid", "guid", "rowid", "userid", "ident", "identifier"}
-_ID_ENDINGS = ("编号", "序号", "学号", "工号", "单号", "账号", "編號", "序號")
-# These name an ID only where no two rows agree: "rooms_no" and "body mass index" are measures.
-_SERIAL_WORDS = {"no", "nr", "num", "number", "code", "key", "ref", "serial", "#", "№"}
-_SERIAL_NAMES = {"index", "idx", "row", "rownames", "sno", "slno", "srno", "seq", "obs", "case"}
-_CODE_NAMES = {"phone", "telephone", "mobile", "ssn", "isbn", "ean", "sku", "mrn", "account"}
-# A count of these is a measurement even when it runs 1, 2, 3.
-_MEASURES = re.compile(
-    r"\b([a-z]|feature|value|score|amount|price|width|height|length|weight|temperature|"
-    r"age|rank|level|dose|size|time|year|yr|month|week|day|date|hour|minute|second|"
-    r"period|step|epoch|cycle|round|depth|distance|position|quantity|count)s?\b|[年月日天时龄]"
-)
 _FEWEST_ROWS = 8  # In fewer, cells are distinct or in sequence by chance.
-
-
-def name_words(name: str) -> list[str]:
-    """The words of a name, however they are joined: CustomerID, customer_id."""
-    return re.findall(r"[^\W_\d]+|[#№]", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).casefold())
-
-
-def named_as_id(name: str) -> bool:
-    """Whether the name says outright that the column identifies something."""
-    words = name_words(name)
-    return bool(words) and (
-        words[-1] in _ID_WORDS or words[0] == "id" or words[-1].endswith(_ID_ENDINGS)
-    )
-
-
-def _named_as_serial(name: str) -> bool:
-    words = name_words(name)
-    if not words or "of" in words or _MEASURES.search(" ".join(words)):
-        return False
-    whole = "".join(words)
-    return words[-1] in _SERIAL_WORDS | _CODE_NAMES or whole in _SERIAL_NAMES | {"unnamed"}
 
 
 def may_be_id(name: str, place: int, first: list[str]) -> bool:
@@ -50,7 +17,7 @@ def may_be_id(name: str, place: int, first: list[str]) -> bool:
     if not all(map(str.isdecimal, first)) or len(set(first)) < len(first):
         return False
     counting = all(int(right) - int(left) == 1 for left, right in pairwise(first))
-    return _named_as_serial(name) or (place == 0 and counting)
+    return named_as_serial(name) or (place == 0 and counting)
 
 
 def distinct_count(cells: pl.Series) -> int:
@@ -65,7 +32,7 @@ def is_serial(cells: pl.Series, values: pl.Series, *, first: bool, unnamed: bool
 
     `first` says that the column leads a table with others to predict from.
     """
-    named, rows = not unnamed and _named_as_serial(cells.name), values.count()
+    named, rows = not unnamed and named_as_serial(cells.name), values.count()
     if rows < _FEWEST_ROWS or not (named or first or cells.dtype == pl.String):
         return False
     sample = spread_sample(values, 200).drop_nulls()
@@ -73,7 +40,7 @@ def is_serial(cells: pl.Series, values: pl.Series, *, first: bool, unnamed: bool
         return (sample.abs() > 2**53).all() and is_code(cells)
     if is_code(cells):
         return True
-    if not named and (not first or _MEASURES.search(" ".join(name_words(cells.name)))):
+    if not named and (not first or named_as_measure(cells.name)):
         return False
     low, high = float(values.min()), float(values.max())  # type: ignore[arg-type]
     if not named and (high - low + 1 > rows * 1.1 or 1500 < low < high < 2200):

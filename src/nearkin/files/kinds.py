@@ -10,7 +10,8 @@ import polars as pl
 from nearkin.files.cells import is_gap, is_moment, is_value
 from nearkin.files.columns import Column, Kind
 from nearkin.files.dates import Moments
-from nearkin.files.ids import distinct_count, is_code, is_serial, name_words, named_as_id
+from nearkin.files.id_names import name_words, named_as_id
+from nearkin.files.ids import distinct_count, is_code, is_serial
 from nearkin.files.labels import as_text, tidy_labels
 from nearkin.files.numbers import (
     Numerals,

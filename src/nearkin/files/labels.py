@@ -149,7 +149,7 @@ class Levels:
     @property
     def mostly_unseen(self) -> bool:
         """Whether the cells so far look coded in another way, and not merely new here and there."""
-        return len(self._levels) <= _CLOSED_LEVELS and self._new > max(2, self._filled / 2)
+        return 0 < len(self._levels) <= _CLOSED_LEVELS and self._new > max(2, self._filled / 2)
 
     def _lookup(self, key: Callable[[str], str]) -> dict[str, str | None]:
         found: dict[str, str | None] = {}

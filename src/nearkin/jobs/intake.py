@@ -105,7 +105,8 @@ def intake_of(model: Any) -> Intake:
     else:
         target = Column(name, "number")
     schema = Schema((*names, name), named, columns, target)
-    return Intake(schema, as_array=not named and set(kinds) == {"number"})
+    ids = (column.name for column in columns if column.kind == "id")
+    return Intake(schema, next(ids, None), as_array=not named and set(kinds) == {"number"})
 
 
 def label_text(label: Any) -> str:

@@ -73,6 +73,7 @@ def _self_tuning(request: FitRequest, dataset: Dataset) -> Any:
         scoring=tuning.scoring,
         simple=tuning.simple,
         text_columns=dataset.intake.texts,
+        id_columns=[],
         **pinned(request),
     )
 

@@ -12,7 +12,6 @@ from nearkin.features.scaling import SCALES
 from nearkin.rules.names import name_of, terms
 from nearkin.rules.rule import RULE_NAMES
 
-_ALIASES = {"duch": "weight_search"}
 # These were published for 1-NN, and the few rows that they leave suit it.
 _ONE_NEIGHBOR = ("hart", "genetic", "clusters", "gis")
 _SETTINGS = {"k": "n_neighbors", "scale": "scale", "metric": "metric"}
@@ -22,7 +21,7 @@ def axes() -> dict[str, Collection[str]]:
     """Return the words that set each parameter of the plain model."""
     return {
         "prototypes": prototypes.METHODS,
-        "features": [*selection.METHODS, *_ALIASES],
+        "features": selection.METHODS,
         "rule": RULE_NAMES,
         "metric": METRICS,
         "scale": SCALES,
@@ -81,7 +80,7 @@ def _setting(term: str, others: Collection[str]) -> tuple[str, Any]:
         return "n_neighbors", int(value)
     for axis, words in axes().items():
         if word in words:
-            return axis, _ALIASES.get(word, word) + term[len(word) :].lower()
+            return axis, word + term[len(word) :].lower()
     if word in others:
         raise InputError(f"{word} is no variant of kNN, so it cannot be joined to one with +.")
     raise InputError(f"There is no method {word!r}. {_choices(axes(), others)}")

@@ -8,6 +8,7 @@ from nearkin.features.selection.whitening import Whitening
 METHODS: dict[str, type] = {
     "leave_one_out": LeaveOneFeatureOut,
     "weight_search": WeightSearch,
+    "duch": WeightSearch,
     "forward": ForwardSelection,
     "backward": BackwardSelection,
     "rough_set": RoughSetReduction,

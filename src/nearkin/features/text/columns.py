@@ -14,6 +14,7 @@ from scipy import sparse
 
 from nearkin.errors import InputError
 from nearkin.features.columns import Cells, Columns, read_training
+from nearkin.features.ids import id_columns_of
 from nearkin.features.text.vocabulary import Vocabulary, learn_vocabulary
 from nearkin.features.text.weights import Csr
 from nearkin.features.values import is_missing
@@ -120,28 +121,43 @@ class TextColumns:
         return self.table.values(self.table_cells(cells[[row]]), 0) if self.table else {}
 
 
-def read_rows(X: Any, text_columns: Sequence[str] | None) -> tuple[Columns | TextColumns, Cells]:
+def read_rows(
+    X: Any, text_columns: Sequence[str] | None = None, id_columns: Sequence[str] | None = ()
+) -> tuple[Columns | TextColumns, Cells]:
     """Read training rows that may be documents, or a frame with columns of free text.
 
     With no `text_columns` given, those are the columns whose cells are long and mostly distinct.
+    With no `id_columns`, those are the ones that are named as IDs and differ in every row.
     """
     frame = _frame(X)
+    ids = _id_columns(frame, id_columns)
     if frame is None and _is_documents(X):
         names, texts = [_DOCUMENTS], {0: iter(as_documents(X))}
     else:
         names = [] if frame is None else frame.columns
-        chosen = _prose_columns(frame) if text_columns is None else _named(text_columns, names)
+        chosen = _named("text_columns", text_columns, names)
+        if text_columns is None:
+            chosen = [name for name in _prose_columns(frame) if name not in ids]
         texts = {n: _column(frame, name) for n, name in enumerate(names) if name in chosen}
     if not texts:
-        return read_training(X)
+        return read_training(X, ids)
     others = [name for place, name in enumerate(names) if place not in texts]
-    table, cells = read_training(frame[:, others]) if frame is not None and others else (None, None)
+    table, cells = read_training(frame[:, others], ids) if others else (None, None)
     learned = [learn_vocabulary(each, TAG_WEIGHTS, MOST_TERMS) for each in texts.values()]
     vocabularies, counts = zip(*learned, strict=True)
     if not any(map(len, vocabularies)):
         raise InputError("No document has a word in it, so there is nothing to learn from.")
     columns = TextColumns(np.array(names, object), tuple(texts), vocabularies, table)
     return columns, _joined(cells, counts)
+
+
+def ids_in(X: Any, columns: Columns | TextColumns) -> Any:
+    """Return the values of the model's first ID column, if it has one and the rows do too."""
+    table = columns.table if isinstance(columns, TextColumns) else columns
+    if table is None or not table.ids or (frame := _frame(X)) is None:
+        return None
+    name = table.name(table.ids[0])
+    return frame.get_column(name).to_numpy() if name in frame.columns else None
 
 
 def as_documents(X: Any) -> list[str]:
@@ -179,11 +195,17 @@ def _is_documents(X: Any) -> bool:
     return isinstance(next(iter(present), None), str)
 
 
-def _named(text_columns: Sequence[str], names: list[str]) -> list[str]:
-    chosen = [text_columns] if isinstance(text_columns, str) else list(text_columns)
+def _id_columns(frame: Any, given: Sequence[str] | None) -> list[str]:
+    if given is not None or frame is None:
+        return _named("id_columns", given, [] if frame is None else frame.columns)
+    return id_columns_of(frame)
+
+
+def _named(parameter: str, given: Sequence[str] | None, names: list[str]) -> list[str]:
+    chosen = [] if given is None else [given] if isinstance(given, str) else list(given)
     if absent := [name for name in chosen if name not in names]:
         raise InputError(
-            f"text_columns names {listed(absent)}, which the rows lack. Pass a frame that has it."
+            f"{parameter} names {listed(absent)}, which the rows lack. Pass a frame that has it."
         )
     return chosen
 

@@ -1,0 +1,43 @@
+"""What a column's name says about whether it identifies the rows."""
+
+import re
+
+_ID_WORDS = {"id", "uuid", "guid", "rowid", "userid", "ident", "identifier"}
+_ID_ENDINGS = ("编号", "序号", "学号", "工号", "单号", "账号", "編號", "序號")
+# These name an ID only where no two rows agree: "rooms_no" and "body mass index" are measures.
+_SERIAL_WORDS = {"no", "nr", "num", "number", "code", "key", "ref", "serial", "#", "№"}
+_SERIAL_NAMES = {"index", "idx", "row", "rownames", "sno", "slno", "srno", "seq", "obs", "case"}
+_CODE_NAMES = {"phone", "telephone", "mobile", "ssn", "isbn", "ean", "sku", "mrn", "account"}
+# A count of these is a measurement even when it runs 1, 2, 3.
+_MEASURES = re.compile(
+    r"\b([a-z]|feature|value|score|amount|price|width|height|length|weight|temperature|"
+    r"age|rank|level|dose|size|time|year|yr|month|week|day|date|hour|minute|second|"
+    r"period|step|epoch|cycle|round|depth|distance|position|quantity|count)s?\b|[年月日天时龄]"
+)
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a name, however they are joined: CustomerID, customer_id."""
+    return re.findall(r"[^\W_\d]+|[#№]", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).casefold())
+
+
+def named_as_id(name: str) -> bool:
+    """Whether the name says outright that the column identifies something."""
+    words = name_words(name)
+    return bool(words) and (
+        words[-1] in _ID_WORDS or words[0] == "id" or words[-1].endswith(_ID_ENDINGS)
+    )
+
+
+def named_as_serial(name: str) -> bool:
+    """Whether the name suits an ID, provided that no two rows agree."""
+    words = name_words(name)
+    if not words or "of" in words or named_as_measure(name):
+        return False
+    whole = "".join(words)
+    return words[-1] in _SERIAL_WORDS | _CODE_NAMES or whole in _SERIAL_NAMES | {"unnamed"}
+
+
+def named_as_measure(name: str) -> bool:
+    """Whether the name is that of a quantity."""
+    return bool(_MEASURES.search(" ".join(name_words(name))))
