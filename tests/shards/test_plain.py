@@ -24,7 +24,7 @@ def cut(X, sizes=UNEVEN):
     return da.from_array(X, (sizes, -1))
 
 
-@pytest.mark.parametrize("sizes", [(300,), UNEVEN, (15,) * 20])
+@pytest.mark.parametrize("sizes", [(300,), UNEVEN, (30,) * 10])
 def test_neighbors_are_identical_however_the_rows_are_cut(lattice, sizes):
     X, _, queries = lattice
     whole, sharded = NearestNeighbors().fit(X), NearestNeighbors().fit(cut(X, sizes))
@@ -50,7 +50,7 @@ def test_neighbors_are_identical_however_the_rows_are_cut(lattice, sizes):
 def test_votes_and_their_ties_are_identical(lattice, settings):
     X, y, queries = lattice
     whole = KNeighborsClassifier(4, **settings).fit(X, y)
-    sharded = clone(whole).fit(cut(X, (30,) * 10), da.from_array(y, 77))
+    sharded = clone(whole).fit(cut(X, UNEVEN if settings else (30,) * 10), da.from_array(y, 77))
     assert_array_equal(sharded.classes_, whole.classes_)
     assert_array_equal(sharded.predict_proba(queries), whole.predict_proba(queries))
 

@@ -64,9 +64,9 @@ class ParquetColumns(Source):
                 return None
             paths.add(path)
             columns[name] = values.name if values.ndim == 1 else tuple(values.columns)
-        if len(paths) != 1 or not _is_local(path := paths.pop()):
+        if len(paths) != 1 or not _is_local(folder := paths.pop()):
             return None
-        return cls(str(Path(path).expanduser().absolute()), columns)
+        return cls(str(Path(folder).expanduser().absolute()), columns)
 
     @property
     def place(self) -> str:
