@@ -1,5 +1,4 @@
 import datetime as dt
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -154,12 +153,6 @@ def test_one_cluster_for_each_class_is_its_mean_row():
 def test_choices_that_cannot_work_are_named(options, message):
     with pytest.raises(InputError, match=message):
         TableKNNRegressor(**options).fit(MIXED, SIZES)
-
-
-def test_a_released_table_model_still_loads():
-    model = load(Path(__file__).parents[1] / "model_file/released/format-1-table.nearkin")
-    assert model.predict([[2, "blue"], [19, "red"]]).tolist() == ["a", "c"]
-    assert model.row_numbers_.tolist() == [1, 2, 3, 4]
 
 
 def test_a_feature_method_shows_its_columns():

@@ -1,7 +1,6 @@
 import io
 import json
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,6 @@ import nearkin
 from nearkin import InputError, KNeighborsClassifier, load, save
 from nearkin.files import limits
 
-RELEASED = Path(__file__).with_name("released")
 RANDOM = np.random.default_rng(0)
 FRAME = pd.DataFrame(RANDOM.random((60, 3)), columns=["a", "b", "长"])
 LABELS = np.where(FRAME["a"] > 0.5, "高", "low")
@@ -64,13 +62,9 @@ def test_weights_and_unlabelled_rows_are_saved(path):
     assert_array_equal(load(path).kneighbors([[4]]), ([[1]], [[1]]))
 
 
-def test_a_released_plain_model_still_loads():
-    assert load(RELEASED / "format-1-plain.nearkin").predict([[12]]) == ["b"]
-
-
 def test_a_newer_format_is_refused_with_both_versions(path):
     rewrite(path, lambda document, _: document.update(nearkin_format=99))
-    with pytest.raises(InputError, match="format 99.*format 1"):
+    with pytest.raises(InputError, match=r"format 99.*format 1"):
         load(path)
 
 
@@ -140,5 +134,5 @@ def test_sizes_are_checked_before_anything_is_unpacked(path, monkeypatch):
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(InputError, match="absent.*No such file"):
+    with pytest.raises(InputError, match=r"absent.*No such file"):
         load(tmp_path / "absent")

@@ -16,12 +16,14 @@ from nearkin.features.columns import Cells, Columns
 from nearkin.features.examples import PARTS
 from nearkin.features.spaces import Space
 from nearkin.features.text.columns import TextColumns
-from nearkin.features.text.spaces import AnySpace
+from nearkin.features.text.spaces import AnySpace, TermSpace
+from nearkin.rules.likeness import CentroidVote
 from nearkin.rules.local import Rule
 from nearkin.rules.tally import Neighborhoods
 from nearkin.scoring.links import ClassLink, IntervalLink
 from nearkin.scoring.twins import Twins, fingerprints
-from nearkin.stored import stored
+from nearkin.search.inverted import SPARSE_METRICS
+from nearkin.stored import are_labels, are_places, require, stored
 
 Floats = NDArray[np.float64]
 
@@ -43,6 +45,23 @@ class Member:
         if not (0 < len(self.rules) == len(self.shares) and np.isfinite(self.shares).all()):
             raise ValueError("a member of the blend needs rules, and a share for each")
 
+    def check_serves(self, columns: Columns | TextColumns, classify: bool) -> None:
+        """Refuse a space or a rule that is not for such rows."""
+        space = self.space
+        has_axes = isinstance(space, Space) and space.axes is not None
+        is_sparse = columns.is_sparse and (
+            isinstance(space, Space) or (isinstance(space, TermSpace) and space.latent is None)
+        )
+        if isinstance(space, Space):
+            require(not (has_axes and columns.is_sparse), "sparse rows have no axes")
+        else:
+            require(columns.is_sparse, "a space of terms needs sparse rows")
+            require(are_places(space.origins, columns.count), "a term is from no column")
+        name = space.metric.name
+        require(name in SPARSE_METRICS if is_sparse else name != "haversine", "a wrong metric")
+        by_centroids = any(isinstance(rule, CentroidVote) for rule in self.rules)
+        require(not by_centroids or (is_sparse and classify), "centroids need classes and terms")
+
 
 @stored("auto.held_out")
 @dataclass(frozen=True)
@@ -57,6 +76,13 @@ class HeldOut:
     baseline: NDArray
     probabilities: Floats | None = None
     values: Floats | None = None
+
+    def check_loaded(self) -> None:
+        answers, axes = (self.values, 1) if self.probabilities is None else (self.probabilities, 2)
+        is_one = (self.values is None) != (self.probabilities is None)
+        require(is_one and answers is not None and answers.ndim == axes, "no held-out answers")
+        alike = self.rows.shape == self.baseline.shape == np.shape(answers)[:1]
+        require(alike, "the held-out arrays differ in length")
 
 
 @stored("auto.assessment")
@@ -126,6 +152,19 @@ class Model:
         self._check_answers()
         for member in self.members:
             member.space.check(self.columns.width)
+
+    def check_loaded(self) -> None:
+        self.columns.check_cells(self.cells)
+        held, count = self.assessment.held_out, len(self.answers)
+        require(self.numbers is not None or self.next_number == count, "rows have no numbers")
+        if self.classes is None:
+            require(held.values is not None and np.isfinite(self.answers).all(), "wrong targets")
+        else:
+            fits = np.shape(held.probabilities)[1:] == self.classes.shape
+            known = set(held.baseline.tolist()) <= set(self.classes.tolist())
+            require(are_labels(self.classes) and fits and known, "the classes do not fit")
+        for member in self.members:
+            member.check_serves(self.columns, self.classes is not None)
 
     def _check_answers(self) -> None:
         if self.classes is None:

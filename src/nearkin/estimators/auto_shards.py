@@ -25,7 +25,7 @@ from nearkin.shards.index import ShardedIndex
 from nearkin.shards.origin import Origin, Source
 from nearkin.shards.sources import ParquetColumns
 from nearkin.shards.store import Store, client_for_shards, unsupported
-from nearkin.stored import stored
+from nearkin.stored import are_labels, are_places, require, stored
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -49,6 +49,11 @@ class Spread:
             sound = sound and self.classes is not None and set(known) <= set(self.classes)  # type: ignore[arg-type]
         if not sound:
             raise ValueError("the sample does not fit the shards")
+
+    def check_loaded(self) -> None:
+        require(self.classes is None or are_labels(self.classes), "the classes are not a list")
+        held_out = self.sample.assessment.held_out.rows
+        require(are_places(held_out, len(self.sampled)), "held-out rows are not in the sample")
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 from nearkin.kernels.transforms import add_product
 from nearkin.metrics import KINDS, ForeignMetric, Metric
 from nearkin.search.searcher import Rows
-from nearkin.stored import stored
+from nearkin.stored import require, stored
 
 _ALIASES = {
     "l2": "euclidean",
@@ -34,6 +34,12 @@ class Distance:
     metric: Metric | ForeignMetric
     factors: NDArray[np.float64] | None = None
     origin: NDArray[np.float64] | None = None
+
+    def check(self, columns: int) -> None:
+        """Refuse factors that are not for rows of this many columns. The kernel would not."""
+        if self.factors is not None:
+            fits = self.factors.shape in ((columns,), (columns, columns))
+            require(fits and np.shape(self.origin) == (columns,), "the distance does not fit")
 
     def apply(self, rows: Rows) -> Rows:
         if self.factors is None:

@@ -15,7 +15,7 @@ from nearkin.errors import InputError
 from nearkin.estimators.fuzzy_tree import Floats, Grower, Leaf, Node
 from nearkin.features.columns import read_training
 from nearkin.features.fuzzy_terms import Terms, fit_terms
-from nearkin.stored import stored
+from nearkin.stored import are_labels, are_places, require, stored
 
 _CELLS_AT_ONCE = 1 << 22
 
@@ -44,6 +44,14 @@ class Tree:
     leaves: tuple[Leaf, ...]
     classes: NDArray[Any]
     commonest: int
+
+    def check_loaded(self) -> None:
+        codes = np.array([self.commonest, *(leaf.code for leaf in self.leaves)])
+        require(are_labels(self.classes) and are_places(codes, len(self.classes)), "no such class")
+        counts = self.terms.counts()
+        for leaf in self.leaves:
+            known = (0 <= c < len(counts) and 0 <= term < counts[c] for c, term in leaf.path)
+            require(all(known) and 0 <= leaf.truth <= 1 + 1e-9, "a rule has no such term")
 
     def matches(self, cells: NDArray[np.floating]) -> Floats:
         """Return [row, class]: the row's best match with a rule for that class."""

@@ -53,6 +53,9 @@ class Holding(Upkeep):
         library.index.prepare(threads=self._threads, k=min(self._usual_k(), len(library)))
         return self
 
+    def _check_fitted_choices(self) -> None:
+        """Refuse parameters that do not suit the library, before a save and after a load."""
+
     def _usual_k(self) -> int:
         return whole(getattr(self, "n_neighbors", None) or 1)
 

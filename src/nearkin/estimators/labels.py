@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from nearkin.errors import InputError
 from nearkin.features.values import is_missing
-from nearkin.stored import stored
+from nearkin.stored import are_labels, require, stored
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -27,6 +27,10 @@ class Classes:
 
     labels: NDArray[Any]
     sizes: Ints
+
+    def check_loaded(self) -> None:
+        is_sorted = are_labels(self.labels) and (self.labels[:-1] < self.labels[1:]).all()
+        require(is_sorted and self.sizes.shape == self.labels.shape, "the classes are not in order")
 
     @classmethod
     def of(cls, y: NDArray[Any]) -> tuple["Classes", Ints]:

@@ -16,9 +16,10 @@ from nearkin.estimators.growing import appended
 from nearkin.estimators.labels import Classes, row_weights
 from nearkin.rules.answers import Labels, Targets
 from nearkin.rules.voters import Voters
+from nearkin.search import Index
 from nearkin.search.merged import Merged, index_like
 from nearkin.search.searcher import Rows
-from nearkin.stored import stored
+from nearkin.stored import require, stored
 
 Ints = NDArray[np.int64]
 
@@ -218,6 +219,18 @@ class SavedLibrary(Library):
             sound = all(each.fits(codes) for each, codes in outputs)
         if not sound:
             raise ValueError("the stored rows do not agree with their answers")
+
+    def check_loaded(self) -> None:
+        require(isinstance(self.index, Index), "the rows have no index")
+        require(self.rows.ndim == 2 and self.rows.shape[1], "the rows are not a table")
+        require(self.rows.dtype.kind in "biuf", "the rows are not numbers")
+        require(self.ids is None or self.ids.ndim == 1, "the IDs are not a list")
+        if self.weights is not None:
+            checked_top(self.weights.max())
+        if self.answers is not None:
+            are_targets = self.answers.dtype == np.float64 and np.isfinite(self.answers).all()
+            require(self.classes or are_targets, "the targets are not numbers")
+            require(not self.is_flat or self.answers.shape[1] == 1, "the outputs are not one")
 
     def opened(self) -> Library:
         """Return the library, which need not be checked again as it changes."""

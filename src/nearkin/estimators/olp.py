@@ -14,7 +14,7 @@ from nearkin.errors import InputError
 from nearkin.kernels.compiling import read_only
 from nearkin.kernels.patterns import extend_paths
 from nearkin.rules.votes import inverse
-from nearkin.stored import stored
+from nearkin.stored import are_labels, are_places, require, stored
 from nearkin.threads import run_spans, thread_count
 
 Floats = NDArray[np.float64]
@@ -48,12 +48,20 @@ class Graph:
         for layer in self.layers:
             sound = layer.values.ndim == 1 and layer.sources.shape == layer.targets.shape
             if not (
-                sound and _index(layer.sources, nodes) and _index(layer.targets, layer.values.size)
+                sound
+                and are_places(layer.sources, nodes)
+                and are_places(layer.targets, layer.values.size)
             ):
                 raise ValueError("an edge of the pattern graph leads to no node")
             nodes = len(layer.values)
-        if self.ends.shape != (nodes,) or not _index(self.ends, len(self.classes)):
+        if self.ends.shape != (nodes,) or not are_places(self.ends, len(self.classes)):
             raise ValueError("the pattern graph does not end in its classes")
+
+    def check_loaded(self) -> None:
+        is_whole = self.layers and len(np.unique(self.ends)) == len(self.classes)
+        require(are_labels(self.classes) and is_whole, "a class has no pattern")
+        if self.names is not None:
+            require(self.names.shape == (len(self.layers),), "the names do not fit the layers")
 
     def distances(self, queries: NDArray[Any]) -> Floats:
         """Return [query, class]: the distance to the class's nearest pattern."""
@@ -65,11 +73,6 @@ class Graph:
         return np.sqrt(
             [costs[self.ends == code].min(axis=0) for code in range(len(self.classes))]
         ).T
-
-
-def _index(numbers: NDArray[Any], count: int) -> bool:
-    is_list = numbers.ndim == 1 and numbers.dtype.kind == "i"
-    return is_list and 0 <= numbers.min() <= numbers.max() < count
 
 
 class OLPClassifier(ClassifierMixin, BaseEstimator):

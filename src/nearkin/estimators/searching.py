@@ -22,7 +22,7 @@ from nearkin.search.balls import Balls
 from nearkin.search.index import stored_type
 from nearkin.search.searcher import Rows
 from nearkin.shards.queries import chunkwise
-from nearkin.stored import stored
+from nearkin.stored import require, stored
 from nearkin.threads import run_spans
 
 _SPAN_VALUES = 1 << 18
@@ -41,17 +41,13 @@ class Fitted:
     def __post_init__(self) -> None:
         columns = self.library.rows.shape[1]
         sound = self.library.index.rows.shape[1] == columns
-        if getattr(self.library.index.metric, "metric", None) == "precomputed":
-            sound = sound and len(self.library.index) == columns
-        if self.factors is not None:
-            shapes = (columns,), (columns, columns)
-            sound = (
-                sound
-                and self.factors.shape in shapes
-                and getattr(self.origin, "shape", None) == shapes[0]
-            )
         if not sound or (self.names is not None and self.names.shape != (columns,)):
-            raise ValueError("the distance does not fit the stored rows")
+            raise ValueError("the names do not fit the stored rows")
+        Distance(self.library.index.metric, self.factors, self.origin).check(columns)
+
+    def check_loaded(self) -> None:
+        if isinstance(self.library, SavedLibrary):
+            require((self.factors is None) == (self.library.cells is None), "the rows are lost")
 
 
 class Searching(Holding):
@@ -93,6 +89,12 @@ class Searching(Holding):
         points = self._distance.apply(rows)
         index = Index(points, self._distance.metric, self.algorithm, self.recall)
         return Library(index, len(index), cells=None if points is rows else rows)
+
+    def _check_fitted_choices(self) -> None:
+        self._validate_params()  # type: ignore[attr-defined]
+        is_given = getattr(self._distance.metric, "metric", None) == "precomputed"
+        require(is_given == (self.metric == "precomputed"), "The metric has changed. Call fit.")
+        super()._check_fitted_choices()
 
     def _name_metric(self) -> None:
         named = effective_metric(self.metric, self.p, self.metric_params)

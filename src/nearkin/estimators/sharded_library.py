@@ -20,7 +20,7 @@ from nearkin.shards.blocks import Block
 from nearkin.shards.index import ShardedIndex
 from nearkin.shards.origin import Origin
 from nearkin.shards.store import Store, unsupported
-from nearkin.stored import stored
+from nearkin.stored import require, stored
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -42,6 +42,12 @@ class ShardPlan:
     outputs: int
     classes: tuple[Classes, ...]
     is_flat: bool
+
+    def check_loaded(self) -> None:
+        require(self.origin.rows > 0 and self.columns > 0, "the shards are empty")
+        require(len(self.classes) in (0, self.outputs), "the classes do not fit the outputs")
+        require(getattr(self.distance.metric, "metric", None) != "precomputed", "a wrong metric")
+        self.distance.check(self.columns)
 
     def build(self, block: Block, start: int) -> tuple[Library, int]:
         """Index a block, on its worker. Its classes are those of the whole."""

@@ -12,7 +12,7 @@ from nearkin.estimators.auto import AutoKNNClassifier
 from nearkin.estimators.auto_model import Model
 from nearkin.estimators.explanation import Details, Explanation
 from nearkin.features.columns import read_training
-from nearkin.stored import stored
+from nearkin.stored import are_labels, require, stored
 
 Codes = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -74,6 +74,17 @@ class Chain:
         known = np.isin([*places, self.normal, self.lesion], range(len(self.classes))).all()
         if not known or not np.isin(rows, range(len(self.answers))).all():
             raise ValueError("a stage refers to a class or a row that is not there")
+
+    def check_loaded(self) -> None:
+        require(are_labels(self.classes) and self.answers.ndim == 1, "the classes are not a list")
+        require(self.normal in self.first.classes, "the first stage has no normal class")
+        require(len(set(self.names)) == len(self.names), "the columns' names repeat")
+        for stage in filter(None, (self.first, self.second)):
+            names = stage.model.columns.names
+            is_named = names is not None and {*stage.needs} <= {*names} <= {*self.names}
+            require(stage.needs and is_named, "a stage needs columns that are not there")
+            require(stage.classes.dtype.kind == "i", "a stage's classes are not places")
+            require(stage.model.numbers is None, "a stage's rows are numbered twice")
 
 
 class Consultation:

@@ -24,7 +24,7 @@ from nearkin.metrics import ForeignMetric, Metric
 from nearkin.rules.names import name_of, terms
 from nearkin.search import Index
 from nearkin.search.searcher import Rows
-from nearkin.stored import stored
+from nearkin.stored import require, stored
 
 _SCALES = {"zscore": "z-scored", "minmax": "min-max scaled", "none": "unscaled"}
 
@@ -42,6 +42,13 @@ class FittedTable:
         points = self.space.points(self.library.rows[:1])
         if points.shape[1] != self.library.index.rows.shape[1] or self.k < 1:
             raise ValueError("the space does not fit the stored rows")
+
+    def check_loaded(self) -> None:
+        self.space.columns.check_cells(self.library.rows)
+        require((self.space.scaling is None) == (self.library.cells is None), "the rows are lost")
+        if isinstance(mixed := getattr(self.library.index.metric, "metric", None), Mixed):
+            mixed.check(self.space.columns)
+            require(self.space.keeps_levels, "the metric needs the categories as they are")
 
 
 class _TableKNN(Voting, BaseEstimator):
@@ -96,6 +103,12 @@ class _TableKNN(Voting, BaseEstimator):
                 "Prototypes and class weights are for classes, and this target is a number."
             )
         self._rule()
+
+    def _check_fitted_choices(self) -> None:
+        self._check_choices()
+        require(self.scale in _SCALES, f"There is no scale {self.scale!r}.")
+        require(isinstance(self.metric, str | Metric), f"There is no metric {self.metric!r}.")
+        super()._check_fitted_choices()
 
     def _method(self, given: Any, package: str, kind: str, settings: dict[str, Any]) -> Any:
         shared = {"n_jobs": self.n_jobs, "random_state": self.random_state}

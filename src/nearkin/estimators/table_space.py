@@ -16,7 +16,7 @@ from nearkin.features.mixed import Mixed
 from nearkin.features.scaling import Scaling, fit_scaling
 from nearkin.metrics import KINDS, ForeignMetric, Metric
 from nearkin.rules.names import build
-from nearkin.stored import stored
+from nearkin.stored import are_places, require, stored
 
 Floats = NDArray[np.float64]
 
@@ -58,6 +58,20 @@ class TableSpace:
         axes = self.columns.count if self.scaling is None else len(self.scaling.sources)
         if self.factors is not None and (len(self.factors) != axes or self.factors.ndim > 2):
             raise ValueError("the factors do not fit the axes")
+
+    def check_loaded(self) -> None:
+        if self.scaling is not None:
+            require(are_places(self.scaling.sources, self.columns.count), "an axis has no column")
+
+    @property
+    def keeps_levels(self) -> bool:
+        """Whether each column is one axis, on which a category's cell stays as it is."""
+        scaling, nominal = self.scaling, [each.column for each in self.columns.categories]
+        if scaling is None or self.factors is not None:
+            return False
+        in_place = np.array_equal(scaling.sources, np.arange(self.columns.count))
+        moved = scaling.center[nominal].any() or (scaling.spread[nominal] != 1).any()
+        return in_place and not moved and bool(np.isnan(scaling.fill[nominal]).all())
 
     def points(self, cells: Cells) -> Any:
         """Place rows in the space. Axes of weight 0 are left out."""

@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 from nearkin.errors import InputError
 from nearkin.estimators.explanation import Details, Explanation
 from nearkin.estimators.holding import Holding, whole
-from nearkin.estimators.labels import Classes, check_class_weight, checked_weights, checked_y
+from nearkin.estimators.labels import (
+    Classes,
+    check_class_weight,
+    checked_weights,
+    checked_y,
+    row_weights,
+)
 from nearkin.estimators.library import Arrivals, Library
 from nearkin.estimators.polls import Poll
 from nearkin.estimators.reasons import details, explanations
@@ -49,6 +55,18 @@ class Voting(Holding):
         self._voters(library, self._rule())
         self._held = library
         return self
+
+    def _check_fitted_choices(self) -> None:
+        library = self._library
+        if library.answers is None or bool(library.classes) != self._classifies:
+            raise ValueError("The stored answers are not for this kind of model.")
+        if self.class_weight is not None:
+            row_weights(
+                self.class_weight, library.classes, np.zeros((1, len(library.classes)), int)
+            )
+        self._rule()
+        self._usual_k()
+        super()._check_fitted_choices()
 
     def stored_rows(self) -> tuple[Any, NDArray[Any]]:
         """Return a copy of the stored rows and their answers, in the order of `row_numbers_`."""

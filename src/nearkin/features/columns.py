@@ -6,6 +6,7 @@ seconds since 1970.
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,7 +19,7 @@ from sklearn.utils import check_array
 
 from nearkin.errors import InputError
 from nearkin.features.values import as_numbers, as_seconds, as_texts, kind_of
-from nearkin.stored import stored
+from nearkin.stored import are_distinct, are_texts, require, stored
 
 Cells = Any  # A C-ordered float32 or float64 array, or a CSR matrix.
 
@@ -35,6 +36,9 @@ class Categories:
 
     column: int
     levels: NDArray[np.object_]
+
+    def check_loaded(self) -> None:
+        require(are_texts(self.levels), "a column's levels are not a list of text")
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -68,6 +72,21 @@ class Columns:
         named = self.count if self.names is None else len(self.names)
         if named != self.count or not all(0 <= column < self.count for column in special):
             raise ValueError("the columns' names or kinds do not fit their number")
+
+    def check_loaded(self) -> None:
+        special = [*self.dates, *(each.column for each in self.categories)]
+        require(self.count > 0 and len(set(special)) == len(special), "a column has two kinds")
+        require(self.names is None or are_distinct(self.names), "the columns' names repeat")
+        require(not (self.is_sparse and special), "sparse rows hold only numbers")
+
+    def check_cells(self, cells: Cells) -> None:
+        """Refuse stored rows that these columns could not have read."""
+        is_table = cells.shape[1:] == (self.count,) and cells.dtype in (np.float32, np.float64)
+        require(is_table and sparse.issparse(cells) == self.is_sparse, "the rows do not fit")
+        for each in self.categories:
+            codes = cells[:, each.column]
+            outside = (codes < -1) | (codes >= max(len(each.levels), 1))
+            require(not outside.any(), "a cell holds no level of its column")
 
     @property
     def width(self) -> int:
@@ -117,7 +136,8 @@ class Columns:
                 shown[each.column] = each.levels[int(cell)] if cell >= 0 else "(new)"
         for column in self.dates:
             if shown[column] is not None:
-                shown[column] = _EPOCH + dt.timedelta(seconds=shown[column])
+                with suppress(OverflowError):  # NumPy's dates go on past the year 9999.
+                    shown[column] = _EPOCH + dt.timedelta(seconds=shown[column])
         return {self.name(c): value for c, value in enumerate(shown) if c not in self.ids}
 
 

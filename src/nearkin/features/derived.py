@@ -46,7 +46,7 @@ class LevelMeans:
     means: NDArray[np.float32]
 
     def __post_init__(self) -> None:
-        if self.means.ndim != 3 or len(self.means) != PARTS + 1:
+        if self.means.ndim != 3 or len(self.means) != PARTS + 1 or self.means.shape[1] < 2:
             raise ValueError("the levels' means have the wrong shape")
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.features.columns import Columns
-from nearkin.stored import stored
+from nearkin.stored import require, stored
 
 Floats = NDArray[np.float64]
 
@@ -22,6 +22,11 @@ class Terms:
 
     columns: Columns
     centers: tuple[Floats, ...]
+
+    def check_loaded(self) -> None:
+        fit = all(each.ndim == 1 and len(each) <= 3 for each in self.centers)
+        is_table = len(self.centers) == self.columns.count and not self.columns.is_sparse
+        require(fit and is_table, "the terms do not fit the columns")
 
     def counts(self) -> NDArray[np.int64]:
         """Return each column's number of terms."""

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from nearkin.features.columns import Columns
 from nearkin.kernels.compiling import read_only
 from nearkin.kernels.mixed import mixed_distances
-from nearkin.stored import stored
+from nearkin.stored import require, stored
 
 Floats = NDArray[np.float64]
 
@@ -25,7 +25,8 @@ class Nominal:
     profiles: Floats | None = None
 
     def __post_init__(self) -> None:
-        if self.levels < 0 or (self.profiles is not None and len(self.profiles) != self.levels + 1):
+        shape = (self.levels + 1, 1) if self.profiles is None else self.profiles.shape
+        if self.levels < 0 or len(shape) != 2 or shape[0] != self.levels + 1:
             raise ValueError("a column's class profiles do not fit its levels")
 
     def gaps(self, cells: Floats) -> Floats:
@@ -70,6 +71,12 @@ class Mixed:
             profiles = counts / counts.sum(axis=1, keepdims=True)
             nominal.append(Nominal(each.column, len(each.levels), profiles))
         return cls(weights, tuple(nominal))
+
+    def check(self, columns: Columns) -> None:
+        """Refuse a metric that was made for other columns."""
+        own = [(each.column, each.levels) for each in self.nominal]
+        fits = own == sorted((each.column, len(each.levels)) for each in columns.categories)
+        require(fits and self.weights.shape == (columns.count,), "the metric does not fit")
 
     def pairwise(self, queries: NDArray[Any], rows: NDArray[Any]) -> Floats:
         """Return the distances, as (queries, rows)."""

@@ -1,5 +1,6 @@
 """How a file's rows become what a saved model takes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,9 @@ from nearkin.errors import InputError
 from nearkin.files.columns import Column, Schema
 from nearkin.files.options import ReadOptions
 from nearkin.files.stream import stream_table
-from nearkin.stored import stored
+from nearkin.stored import require, stored
+
+_SURROGATE = re.compile("[\ud800-\udfff]")  # Half of a character, which UTF-8 cannot hold.
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,27 @@ class Intake:
     id: str | None = None
     group: str | None = None
     as_array: bool = False  # The model takes bare numbers, not a frame.
+
+    def check_loaded(self) -> None:
+        schema = self.schema
+        require(schema.target is not None and self.features, "there is nothing to learn from")
+        require(self.id is None or self.id not in (self.target, *self.features), "a wrong ID")
+
+    def serves(self, model: Any) -> bool:
+        """Whether it gives the columns that the model takes, and answers of the right kind."""
+        own, target = intake_of(model), self.schema.target
+        assert target is not None
+        if target.kind != ("category" if hasattr(model, "classes_") else "number"):
+            return False
+        names = [self.target, *(column.name for column in self.schema.columns)]
+        if len(set(names)) < len(names) or _SURROGATE.search(
+            "".join([*names, *map(str, getattr(model, "classes_", ()))])
+        ):
+            return False
+        is_named = not own.schema.named or own.features == self.features
+        return (
+            is_named and len(own.features) == len(self.features) and self.as_array <= own.as_array
+        )
 
     @property
     def features(self) -> list[str]:

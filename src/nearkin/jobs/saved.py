@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearkin.errors import InputError
+from nearkin.files import limits
 from nearkin.files.options import ReadOptions
 from nearkin.jobs.intake import Intake, RowStream, intake_of, label_text
 from nearkin.jobs.outputs import kind_by_name
@@ -33,9 +34,7 @@ class Record:
     timed: bool = False  # The score is for rows later than those learned from.
 
     def __post_init__(self) -> None:
-        if not isinstance(self.intake, Intake) or not isinstance(self.score, Score | None):
-            raise TypeError("the record's parts are of the wrong kinds")
-        if self.skipped.dtype.kind != "i" or (np.diff(self.skipped, prepend=0) < 1).any():
+        if self.skipped.ndim != 1 or (np.diff(self.skipped, prepend=0) < 1).any():
             raise ValueError("the skipped rows are out of order")
 
 
@@ -93,4 +92,16 @@ def open_model(path: Path) -> Saved:
             f"{path} holds a {type(model).__name__} that does not predict one answer for each "
             "row. Open it in Python, with nearkin.load."
         )
-    return Saved(model, record if isinstance(record, Record) else Record(intake_of(model)))
+    if getattr(model, "metric", None) == "precomputed" or model.n_features_in_ > limits.COLUMNS:
+        raise InputError(
+            f"The model in {path} takes distances, or more than {limits.COLUMNS:,} columns. "
+            "Open it in Python, with nearkin.load."
+        )
+    if not isinstance(record, Record):
+        record = Record(intake_of(model))
+    if not record.intake.serves(model):
+        raise InputError(
+            f"{path} is damaged, or its model has columns or classes that no table can hold. "
+            "Copy it again, or fit a new one."
+        )
+    return Saved(model, record)

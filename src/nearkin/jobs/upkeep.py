@@ -64,7 +64,7 @@ class _Edit:
         self.ids = (
             None
             if ids is None
-            else pl.Series([i if i is None else str(i) for i in ids], dtype=pl.String)
+            else pl.Series([i if i is None else _text(i) for i in ids], dtype=pl.String)
         )
 
     def save(self, progress: Progress) -> Change:
@@ -84,6 +84,11 @@ class _Edit:
             [label for label in saved.labels if label not in self._labels],
             [label for label in self._labels if label not in saved.labels],
         )
+
+
+def _text(row_id: Any) -> str:
+    """An ID from Python may be a file name that is not valid UTF-8."""
+    return str(row_id).encode(errors="replace").decode()
 
 
 @contextmanager

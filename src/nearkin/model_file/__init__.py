@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from nearkin.model_file.archive import read_archive, write_archive
 from nearkin.model_file.values import Decoder, Encoder, estimator_class, estimator_name, state_class
+from nearkin.threads import thread_count
 
 __all__ = ["load", "load_with_attachment", "save"]
 
@@ -18,6 +19,7 @@ def save(model: Any, path: str | os.PathLike[str], attachment: Any = None) -> No
     """
     name = estimator_name(model)
     check_is_fitted(model)
+    _check_parameters(model)
     encode, parameters = Encoder(), model.get_params(deep=False)
     contents = {
         "estimator": name,
@@ -52,4 +54,12 @@ def _estimator(contents: dict[str, Any], decode: Decoder) -> Any:
     if not isinstance(state, state_class(kind)):
         raise TypeError("the fitted state is of another estimator")
     model._fitted = state
+    _check_parameters(model)
     return model
+
+
+def _check_parameters(model: Any) -> None:
+    """Make the checks of `fit` on the parameters that a fitted model still reads."""
+    thread_count(getattr(model, "n_jobs", None))
+    if hasattr(model, "_check_fitted_choices"):
+        model._check_fitted_choices()

@@ -108,7 +108,8 @@ def _read_array(archive: zipfile.ZipFile, mapped: BinaryIO | None, number: int) 
         header = member.tell()
         if header + math.prod(shape) * dtype.itemsize != info.file_size:
             raise ValueError("an array's header does not match its size")
-        if dtype.hasobject or by_column or info.compress_type != zipfile.ZIP_STORED:
+        is_plain = dtype.itemsize and not dtype.hasobject and not by_column
+        if not is_plain or info.compress_type != zipfile.ZIP_STORED:
             raise ValueError("an array is not plain data")
         if mapped is None or info.file_size < _MAPPED_BYTES:
             member.seek(0)

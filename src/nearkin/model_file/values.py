@@ -127,6 +127,9 @@ class Decoder:
                 return matrix
             case "record":
                 fields = {name: self(field) for name, field in value["fields"].items()}
-                check_fields(record := STORED_CLASSES[value["name"]], fields)
-                return record(**fields)
+                check_fields(STORED_CLASSES[value["name"]], fields)
+                record = STORED_CLASSES[value["name"]](**fields)
+                if hasattr(record, "check_loaded"):
+                    record.check_loaded()
+                return record
         raise ValueError(f"there is no type {value['type']!r}")

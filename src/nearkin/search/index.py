@@ -9,17 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
+from nearkin.errors import InputError
 from nearkin.kernels.collector import NO_ROW, deliver, pile, ranking
 from nearkin.kernels.sorting import sort_piles
 from nearkin.kernels.sums import as_payload, sum_at_limit
 from nearkin.metrics import ForeignMetric, Metric
 from nearkin.search.copies import Repeats, repeats
 from nearkin.search.inverted import SPARSE_METRICS
+from nearkin.search.pairwise import check_measures
 from nearkin.search.planner import ALGORITHMS, Planner, plenty
 from nearkin.search.probing import MOST_K
 from nearkin.search.searcher import Rows
 from nearkin.search.spans import THREAD_WORTH, Plan, Span, each_span
-from nearkin.stored import stored
+from nearkin.stored import require, stored
 from nearkin.threads import thread_count
 
 MOST_ROWS = 2**31 - 1
@@ -78,6 +80,13 @@ class Index:
         self._planner = Planner(self.rows, metric, self.algorithm, self.recall, self.structure)
         self._samples: dict[int, Index] = {}
 
+    def check_loaded(self) -> None:
+        if isinstance(self.metric, ForeignMetric):
+            if self.metric.metric == "precomputed":
+                require(len(self) == self.rows.shape[1], "the distances are not a square")
+            elif not hasattr(self.metric.metric, "pairwise"):
+                check_measures(self.rows[:1], self.metric)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Index, (self.rows, self.metric, self.algorithm, self.recall)
 
@@ -132,6 +141,12 @@ class Index:
                 f"{k} neighbors per samples are required, but some samples have only "
                 f"{(rows != NO_ROW).sum(axis=1).min()} neighbors in the precomputed graph. "
                 "Ask for fewer, or compute the graph with more."
+            )
+        # Kernels go on to read at these row numbers. One comparison keeps a single request quick.
+        if (rows[0, k - 1] if len(rows) == 1 else rows[:, k - 1].max(initial=0)) == NO_ROW:
+            raise InputError(
+                "Some rows have no distance, as the model holds values that are not numbers. "
+                "If it came from a file, that is damaged. Fit it again."
             )
         return distances, rows
 

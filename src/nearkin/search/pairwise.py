@@ -1,5 +1,7 @@
 """Searching by distances that scikit-learn measures, or that the caller has measured."""
 
+import warnings
+
 import numpy as np
 from scipy.sparse import issparse
 
@@ -38,3 +40,9 @@ class Pairwise(Searcher):
             offsets.astype(np.int64), distances.astype(np.float64), rows.astype(np.int64), found
         )
         return 100.0 * len(distances)
+
+
+def check_measures(rows: Rows, metric: ForeignMetric) -> None:
+    """Raise now what a search of these rows would, such as for a name that is no metric's."""
+    with warnings.catch_warnings(action="ignore"):
+        Pairwise(rows, metric)._table(rows)

@@ -163,7 +163,7 @@ def score_line(score: Score) -> ScoreLine:
         figure(score.measure, number)
         for number in (score.value, score.low, score.high, score.baseline)
     )
-    return ScoreLine(name[0].upper() + name[1:], value, f"{low} to {high}", baseline)
+    return ScoreLine(name[:1].upper() + name[1:], value, f"{low} to {high}", baseline)
 
 
 def _of_classes(verdict: Verdict, rows: str) -> str:

@@ -20,7 +20,7 @@ from nearkin.features.text.weights import Csr
 from nearkin.features.values import is_missing
 from nearkin.files.pages import TAG_WEIGHTS
 from nearkin.files.wording import counted, listed
-from nearkin.stored import stored
+from nearkin.stored import are_distinct, are_places, require, stored
 
 MOST_TERMS = 200_000  # Of one column.
 _DOCUMENTS = "text"  # The name of a column that is given as a bare list.
@@ -47,6 +47,16 @@ class TextColumns:
         texts = sorted({*self.texts} & {*range(self.count)})
         if not (0 < len(texts) == len(self.vocabularies) == self.count - others):
             raise ValueError("the columns of text do not fit their vocabularies")
+
+    def check_loaded(self) -> None:
+        is_once = len(set(self.texts)) == len(self.texts)
+        require(is_once and are_distinct(self.names), "the columns repeat")
+        require(are_places(np.array(self.texts), self.count), "a text is in no column")
+
+    def check_cells(self, cells: Csr) -> None:
+        """Refuse stored rows that these columns could not have read."""
+        if self.table is not None:
+            self.table.check_cells(self.table_cells(cells))
 
     @property
     def count(self) -> int:

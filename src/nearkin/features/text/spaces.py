@@ -10,7 +10,7 @@ from nearkin.features.spaces import Space
 from nearkin.features.text.linear import Scorer, Table
 from nearkin.features.text.weights import Csr, TermWeights
 from nearkin.metrics import Metric
-from nearkin.stored import stored
+from nearkin.stored import require, stored
 
 Parts = NDArray[np.uint8] | None
 
@@ -35,6 +35,7 @@ class TermSpace:
         axes = self.origins if self.latent is None else self.latent
         if not len(self.terms) == len(self.origins) == len(axes):
             raise ValueError("a space does not fit its terms")
+        require(self.latent is None or (self.latent.ndim == 2 and self.latent.size), "no axes")
 
     def points(self, cells: Csr, parts: Parts = None) -> Any:
         """Place rows in the space."""
@@ -70,6 +71,8 @@ class ScoreSpace:
     def check(self, width: int) -> None:
         """Refuse a space that cannot place rows of this many cells."""
         self.scorer.terms.check(width)
+        has_texts = self.shares.ndim == 1 and len(self.shares) and 0 <= self._others <= width
+        require(has_texts, "the shares do not fit the columns")
         if self.table is not None:
             self.table.check(self._others + self.scorer.outputs)
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from nearkin.features.text.words import count_batches
 from nearkin.files.pages import TAG_WEIGHTS
-from nearkin.stored import stored
+from nearkin.stored import are_texts, require, stored
 
 
 @stored("text.vocabulary")
@@ -26,6 +26,9 @@ class Vocabulary:
     def __post_init__(self) -> None:
         if self.terms.ndim != 1 or not self.tag_weights.keys() <= TAG_WEIGHTS.keys():
             raise ValueError("the vocabulary has terms or tags of the wrong kind")
+
+    def check_loaded(self) -> None:
+        require(are_texts(self.terms), "the terms are not text")
 
     def __len__(self) -> int:
         return len(self.terms)
