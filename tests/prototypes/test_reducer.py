@@ -49,5 +49,7 @@ def test_bad_parameters_and_numeric_targets_are_refused():
         Wilson(0).fit([[0], [1]], [0, 1])
     with pytest.raises(InputError, match="fraction is 2"):
         Clusters(2).fit([[0], [1]], [0, 1])
+    with pytest.raises(InputError, match="hold NaN"):
+        METHODS["gis"]().fit([[0], [np.nan]], [0, 1])
     with pytest.raises(ValueError, match="continuous"):
         Hart().fit([[0], [1]], [0.5, 1.5])

@@ -86,8 +86,7 @@ class Reducer(BaseEstimator, ABC):
         if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
             raise InputError(f"n_jobs is {self.n_jobs!r}. Give a number of threads.")
         points, y = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite="allow-nan")
-        takes_gaps = isinstance(metric, ForeignMetric) or metric.name == "nan_euclidean"
-        if not takes_gaps and np.isnan(points.max()):
+        if isinstance(metric, Metric) and metric.name != "nan_euclidean" and np.isnan(points.max()):
             raise InputError(
                 f"The rows hold NaN, which {type(self).__name__} cannot measure by the "
                 f"{metric.name} metric. Fill the gaps first."
