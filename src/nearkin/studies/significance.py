@@ -72,7 +72,7 @@ def mcnemar(gains: Floats, units: Codes) -> float:
     return float(2 * ndtr(-excess / np.sqrt(sums @ sums))) if excess > 0 else 1.0
 
 
-def resampled_t_test(gains: Floats, overlap: float) -> float:
+def resampled_t_test(gains: NDArray[Any], overlap: float) -> float:
     """Return the two-sided p. `overlap`, test rows over training rows, allows for shared rows."""
     if len(gains) < 2 or abs(gains.mean()) < 1e-12:
         return 1.0
