@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.estimators.auto import AutoKNNClassifier
-from nearkin.estimators.auto_model import Model
+from nearkin.estimators.auto.estimators import AutoKNNClassifier
+from nearkin.estimators.auto.model import Model
 from nearkin.estimators.explanation import Details, Explanation
 from nearkin.features.columns import read_training
 from nearkin.stored import are_labels, require, stored

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from nearkin.errors import InputError
-from nearkin.estimators import auto_inputs
-from nearkin.estimators.auto import AutoKNNClassifier
+from nearkin.estimators.auto import inputs as auto_inputs
+from nearkin.estimators.auto.estimators import AutoKNNClassifier
 from nearkin.estimators.explanation import Details, Explanation
 from nearkin.estimators.stages import Chain, Consultation, Stage, estimator_of, measured
 from nearkin.files.wording import listed, quoted

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from nearkin.errors import InputError
-from nearkin.estimators.auto_shards import spread
+from nearkin.estimators.auto.shards import spread
 from nearkin.files.wording import counted, quoted
 from nearkin.jobs.dataset import Codes, Dataset, read_dataset
 from nearkin.jobs.progress import Progress

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearkin.errors import InputError
-from nearkin.estimators.table import TableKNNClassifier, TableKNNRegressor
+from nearkin.estimators.plain.table import TableKNNClassifier, TableKNNRegressor
 from nearkin.files.wording import counted, listed, quoted
 from nearkin.files.writers import table_writer
 from nearkin.jobs.dataset import Dataset

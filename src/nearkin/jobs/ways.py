@@ -7,7 +7,7 @@ import numpy as np
 
 import nearkin
 from nearkin.errors import InputError
-from nearkin.estimators import auto_options
+from nearkin.estimators.auto import options as auto_options
 from nearkin.jobs.dataset import Codes, Dataset, read_dataset
 from nearkin.jobs.progress import Progress
 from nearkin.jobs.requests import FitRequest

@@ -118,7 +118,9 @@ class Planner:
     @cached_property
     def _distinct(self) -> tuple["Planner", Repeats] | None:
         copies = repeats(self._rows, least_copies=_LEAST_COPIES)
-        most = 0.9 if self._rows.nbytes < _LARGE_BYTES else 0.25  # The distinct rows are another copy.
+        most = (
+            0.9 if self._rows.nbytes < _LARGE_BYTES else 0.25
+        )  # The distinct rows are another copy.
         if copies is None or len(copies.firsts) > most * len(self._rows):
             return None
         rows = self._rows.take(copies.firsts, axis=0)

@@ -12,14 +12,14 @@ from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from nearkin.errors import InputError
-from nearkin.estimators.auto import AutoKNNClassifier
-from nearkin.estimators.auto_shards import Spread
-from nearkin.estimators.classifier import Classifying
-from nearkin.estimators.sharded_library import ShardedLibrary
+from nearkin.estimators.auto.estimators import AutoKNNClassifier
+from nearkin.estimators.auto.shards import Spread
+from nearkin.estimators.auto.stock import AutoStock
+from nearkin.estimators.plain.classifier import Classifying
+from nearkin.estimators.plain.sharded_library import ShardedLibrary
+from nearkin.estimators.plain.stock import PlainStock
+from nearkin.estimators.plain.table_space import method_for
 from nearkin.estimators.stock import Stock
-from nearkin.estimators.stock_auto import AutoStock
-from nearkin.estimators.stock_plain import PlainStock
-from nearkin.estimators.table_space import method_for
 from nearkin.files.wording import counted, listed
 from nearkin.prototypes import Reducer
 from nearkin.rules.names import terms

@@ -6,7 +6,7 @@ from typing import Any
 
 from nearkin import prototypes
 from nearkin.errors import InputError
-from nearkin.estimators.table_space import METRICS
+from nearkin.estimators.plain.table_space import METRICS
 from nearkin.features import selection
 from nearkin.features.scaling import SCALES
 from nearkin.rules.names import name_of, terms

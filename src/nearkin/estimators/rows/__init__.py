@@ -1,0 +1,1 @@
+"""The stored rows with their answers, and adding and removing them."""
