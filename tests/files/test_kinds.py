@@ -22,6 +22,8 @@ def values(table):
         (["1.234,5", "12", "0,5"], [1234.5, 12, 0.5]),
         (["1 234,5", "1'000", "2,25"], [1234.5, 1000, 2.25]),
         (["12%", "7.5 %", "-1%"], [0.12, 0.075, -0.01]),
+        (["18.5万", "1.2亿", "9000", "3万元"], [185_000, 1.2e8, 9000, 30_000]),
+        (["89㎡", "120.5㎡"], [89, 120.5]),
         (["$5", "-$1,200.50", "($3)"], [5, -1200.5, -3]),
         (["5 €", "7,5 €", "1.200,00 €"], [5, 7.5, 1200]),
         (["−2", "１２", "+3", "-.18", "1e3"], [-2, 12, 3, -0.18, 1000]),
@@ -134,3 +136,17 @@ def test_free_text(read_column, form):
 def test_a_long_column_keeps_its_rare_values(saved, last):
     table = read_table(saved("x,class\n" + "1,oak\n2,Oak\n3,oak\n4,\n" * 15_000 + f"5,{last}\n"))
     assert table.frame["class"][-4:].to_list() == ["oak", "oak", None, last]
+
+
+@pytest.mark.parametrize(
+    ("name", "spelling", "expected"),
+    [
+        ("subject_id", "{}", "id"),
+        ("Patient", "P{:03d}", "id"),
+        ("patient no", "{}", "id"),
+        ("patients", "{}", "number"),
+        ("store_id", "{}", "category"),
+    ],
+)
+def test_a_code_for_people_is_an_id_even_if_they_are_few(read_column, name, spelling, expected):
+    assert kind(read_column([spelling.format(row // 5) for row in range(60)], name)) == expected

@@ -109,3 +109,8 @@ def test_a_recoded_column_is_pointed_out_but_a_new_value_is_not(reread):
     [warning] = reread(trained, header + "1.5,M\n1.5,F\n" * 3)[1]
     assert "'F' and 'M'" in warning
     assert reread(trained, header + "1.5,Male\n" * 5 + "1.5,Other\n")[1] == []
+
+
+def test_a_column_that_came_empty_is_pointed_out(reread):
+    warnings = reread(["4", "6", "9"] * 4, "mass,Used share\n" + "1.5,\n" * 30)[1]
+    assert warnings == ["No row has a value in 'Used share'."]

@@ -254,3 +254,15 @@ def test_damage_gives_a_table_or_a_clear_error(saved, way):
         except InputError as error:
             outcomes.add("table.csv" in str(error) or "--" in str(error))
     assert outcomes == {True}
+
+
+@pytest.mark.parametrize(("last", "rows"), [("Total SA,47,3", 13), ("Total,999,7", 12)])
+def test_a_last_row_named_total_stays_unless_it_has_totals(saved, last, rows):
+    body = "".join(f"Firm {row},{40 + row * 7 % 12},{row % 5}\n" for row in range(12))
+    table = read_table(saved(f"firm,sales,grade\n{body}{last}\n"), target="grade")
+    assert table.frame.height == rows
+
+
+def test_columns_joined_by_commas_get_a_hint(saved):
+    with pytest.raises(InputError, match="repeat the option"):
+        read_table(saved("a,b,class\n1,2,x\n3,4,y\n"), ignore=["a,b"])

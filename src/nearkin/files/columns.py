@@ -85,6 +85,8 @@ def find_column(column: str | int, names: Sequence[str]) -> str:
         return names[int(text) - 1]
     close = get_close_matches(text, names, n=1, cutoff=0.7)
     hint = f" Did you mean {quoted(close[0])}?" if close and not text.isdecimal() else ""
+    if "," in text and all(match_name(part, names) for part in text.split(",")):
+        hint = " For several columns, repeat the option."
     raise InputError(
         f"There is no column {quoted(column)}.{hint} Give a position from 1 to {len(names)} "
         f"or a name: {listed(names, 20)}."

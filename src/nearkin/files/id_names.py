@@ -7,7 +7,12 @@ _ID_ENDINGS = ("编号", "序号", "学号", "工号", "单号", "账号", "編�
 # These name an ID only where no two rows agree: "rooms_no" and "body mass index" are measures.
 _SERIAL_WORDS = {"no", "nr", "num", "number", "code", "key", "ref", "serial", "#", "№"}
 _SERIAL_NAMES = {"index", "idx", "row", "rownames", "sno", "slno", "srno", "seq", "obs", "case"}
+_SERIAL_NAMES |= {"record", "recno", "rownum"}
 _CODE_NAMES = {"phone", "telephone", "mobile", "ssn", "isbn", "ean", "sku", "mrn", "account"}
+_PERSON = re.compile(
+    r"(patient|subject|subj|participant|respondent|speaker|customer|user|患者|病人|受试者|客户|用户)"
+    r"(id|no|nr|num|number|code|#|号|编号)?"
+)
 # A count of these is a measurement even when it runs 1, 2, 3.
 _MEASURES = re.compile(
     r"\b([a-z]|feature|value|score|amount|price|width|height|length|weight|temperature|"
@@ -41,3 +46,8 @@ def named_as_serial(name: str) -> bool:
 def named_as_measure(name: str) -> bool:
     """Whether the name is that of a quantity."""
     return bool(_MEASURES.search(" ".join(name_words(name))))
+
+
+def named_as_person(name: str) -> bool:
+    """Whether the name is that of someone who may have several rows: patient, subject_id."""
+    return bool(_PERSON.fullmatch("".join(name_words(name))))

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from nearkin.files.id_names import named_as_id, named_as_measure, named_as_serial
+from nearkin.files.id_names import named_as_id, named_as_measure, named_as_person, named_as_serial
 from nearkin.files.numbers import spread_sample
 
 _FEWEST_ROWS = 8  # In fewer, cells are distinct or in sequence by chance.
@@ -12,7 +12,7 @@ _FEWEST_ROWS = 8  # In fewer, cells are distinct or in sequence by chance.
 
 def may_be_id(name: str, place: int, first: list[str]) -> bool:
     """Whether a column of numbers could prove to be an ID, going by its name and first cells."""
-    if named_as_id(name):
+    if named_as_id(name) or named_as_person(name):
         return True
     if not all(map(str.isdecimal, first)) or len(set(first)) < len(first):
         return False

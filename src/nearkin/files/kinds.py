@@ -10,7 +10,7 @@ import polars as pl
 from nearkin.files.cells import is_gap, is_moment, is_value
 from nearkin.files.columns import Column, Kind
 from nearkin.files.dates import Moments
-from nearkin.files.id_names import name_words, named_as_id
+from nearkin.files.id_names import name_words, named_as_id, named_as_person
 from nearkin.files.ids import distinct_count, is_code, is_serial
 from nearkin.files.labels import as_text, tidy_labels
 from nearkin.files.numbers import (
@@ -33,7 +33,7 @@ _SAMPLE = 200
 _FEW_VALUES = 10
 _FEW_GROUPS = 30
 _DATE_WORDS = {"date", "day", "dt", "dob", "日期"}
-_ABBREVIATED = re.compile(r"[\d.,]+ ?[kKMB万亿]")
+_ABBREVIATED = re.compile(r"[\d.,]+ ?[kKMB]")
 _MEASURE = re.compile(r"\W{0,2}\w{0,3}\W?\d[\d.,' ]*\D{1,9}|\D{1,4}\d[\d.,' ]*")
 
 
@@ -54,6 +54,8 @@ class Parser:
         cells = self._cells[name]
         if (kind := self._source.declared.get(name)) in ("id", "text") and not keep:
             return Column(name, kind, prose=kind == "text"), cells
+        if not keep and named_as_person(name) and _are_codes(cells):
+            return self._left_out(cells, "id", "identifies people")
         if not keep and named_as_id(name) and (parsed := self._named_id(cells)):
             return parsed
         if self._source.declared.get(name) == "category":
@@ -255,6 +257,12 @@ def stray_warning(name: str, count: int, examples: Collection[str] | pl.Series, 
         f"In {quoted(name)}, {counted(count, 'cell')} with no {kind} "
         f"{'is' if count == 1 else 'are'} read as missing: {listed(list(examples), 3)}."
     )
+
+
+def _are_codes(cells: pl.Series) -> bool:
+    """Whether the cells are such as 17 or P017, and are enough to split the rows by."""
+    sample = as_text(spread_sample(cells, 10 * _SAMPLE)).drop_nulls()
+    return sample.n_unique() >= _FEW_VALUES and sample.str.contains(r"^\D{0,12}\d+$").all()
 
 
 def _are_slips(strays: pl.Series, values: pl.Series) -> bool:

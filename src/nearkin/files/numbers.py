@@ -14,10 +14,12 @@ from nearkin.files.columns import Column
 from nearkin.files.wording import quoted
 
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|CNY|RMB|JPY|INR|Rs\.?"
+_CHINESE_UNITS = "元|岁|平方?米|公里|公斤"
 _SPELLING = (
     rf"^(?P<open>\()?(?P<sign>[-+])? ?(?P<currency>{_CURRENCY})? ?(?P<late>[-+(])?"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]+)?"
-    r"(?P<unit> ?(?:%|\p{Sc}|°[CF]?|元|[a-z]{2}|[gms])| [\p{L}°][\p{L}/.0-9]{0,7})?"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]+| ?[万亿])?"
+    rf"(?P<unit> ?(?:%|\p{{Sc}}|°[CF]?|{_CHINESE_UNITS}|[a-z]{{2}}|m2|[gms])"
+    r"| [\p{L}°][\p{L}/.0-9]{0,7})?"
     r"(?P<close>[-)])?$"
 )
 # Lakhs and crores are grouped in twos.
@@ -189,7 +191,8 @@ def _taken_apart(odd: pl.DataFrame) -> pl.DataFrame:
 
     def value(pattern: str, grouping: str) -> pl.Expr:
         digits = pl.col("digits").str.replace_many([grouping, " ", "'"], [""])
-        number = (digits.str.replace(",", ".") + pl.col("exponent")).cast(pl.Float64, strict=False)
+        exponent = pl.col("exponent").str.replace_many([" ", "万", "亿"], ["", "e4", "e8"])
+        number = (digits.str.replace(",", ".") + exponent).cast(pl.Float64, strict=False)
         signed = pl.when(negative).then(-number).otherwise(number)
         return pl.when(sound & pl.col("digits").str.contains(pattern)).then(signed)
 

@@ -15,6 +15,7 @@ from nearkin.files.wording import counted, quoted
 _FOOT_ROWS = 12
 _COMPARED_ROWS = 50
 _LONG_ROWS = 10_000
+_SUM_LEAD = 1.2
 _TOTAL = re.compile(
     r"\W*((grand|sub|overall)[- ]?)?"
     r"(totals?|totale|totaal|sum|summe|gesamt|合计|总计|小计|总和|合計|總計|итого|всего)\b.{0,30}"
@@ -160,17 +161,14 @@ def _summary_word(row: list[str], above: list[list[str]], cells: pl.DataFrame) -
     return row[place] if out_of_place or (_TOTAL.fullmatch(keys[0]) and _tops(row, above)) else None
 
 
-def _tops(row: list[str], above: list[list[str]]) -> list[int]:
-    """The columns in which the row's number has as many digits as any above it, as a sum has."""
-
-    def digits(cell: str) -> int:
-        return len(re.sub(r"[.,]\d{0,2}$|\.\d+$|\D", "", cell)) if is_value(cell) else 0
-
-    return [
-        place
-        for place, cell in enumerate(row[:_COMPARED_ROWS])
-        if is_value(cell) and digits(cell) >= max(digits(other[place]) for other in above)
-    ]
+def _tops(row: list[str], above: list[list[str]]) -> bool:
+    """Whether one of the row's numbers is well over all those above it, as a sum is."""
+    for place, cell in enumerate(row[:_COMPARED_ROWS]):
+        if is_value(cell):
+            sizes = Numerals(pl.Series([*(other[place] for other in above), cell])).guess().abs()
+            if (sizes.head(-1) * _SUM_LEAD < (sizes[-1] or 0)).all() and sizes[-1]:
+                return True
+    return False
 
 
 def _holds_sums(row: list[str], above: list[list[str]], cells: pl.DataFrame) -> bool:

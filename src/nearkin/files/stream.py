@@ -27,6 +27,7 @@ from nearkin.files.rows import data_rows
 from nearkin.files.wording import counted, listed, quoted
 
 _HINTED_LEVELS = 1000
+_ENOUGH_ROWS = 20  # In fewer, a column may be empty by chance.
 _THOUSANDS = 100  # In a column of this size or more, 1.234 may stand for 1234.
 
 
@@ -58,6 +59,8 @@ class Stream:
         self._marks: Counter[str] = Counter()
         self._strays: dict[str, Counter[str]] = defaultdict(Counter)
         self._stray_counts: Counter[str] = Counter()
+        self._rows = 0
+        self._empty = [column.name for column in schema.columns if column.kind != "id"]
         self.notes = self._source.notes
         self.warnings: list[str] = []
         self.named = self._source.named
@@ -67,8 +70,14 @@ class Stream:
         for cells in data_rows(self._source, self._source.batches()):
             first = not self.matched
             self.matched = self.matched or self._match(cells.columns)
-            yield Batch(self._source.shown(cells), self._parse(cells, first), self._source.done)
+            frame = self._parse(cells, first)
+            self._rows += frame.height
+            filled = frame[self._empty].count().row(0) if self._empty else ()
+            self._empty = [name for name, n in zip(self._empty, filled, strict=True) if not n]
+            yield Batch(self._source.shown(cells), frame, self._source.done)
         self.warnings += self._source.warnings
+        if self._empty and self._rows >= _ENOUGH_ROWS:
+            self.warnings.append(f"No row has a value in {listed(self._empty, 4)}.")
         self.warnings += filter(None, (self._unseen(column) for column in self._schema.columns))
         for column in self._columns:
             if count := self._stray_counts[column.name]:
