@@ -127,3 +127,8 @@ def test_reduce_refuses_what_it_cannot_do(nearkin):
     assert "is an input" in nearkin("reduce", "big", "-o", "big", status=2).error
     assert "hart" in nearkin("reduce", "big", "-o", "out", "--method", "heart", status=2).error
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("command", [["sweep", "-k", "1"], ["compare", "--methods", "k=1"]])
+def test_a_lead_on_a_few_rows_is_not_called_no_better(nearkin, command):
+    assert nearkin(*command, "wine.csv", "--split", "every:40").out.startswith("Too few rows")

@@ -25,8 +25,10 @@ def of_comparison(comparison: Comparison) -> Summary:
         )
         remarks = [f"Always answering {comparison.constant} scores {floor}."]
     else:
+        few = wording.too_few(best.score, comparison.tested)
         headline = (
-            f"No method is better than always answering {comparison.constant}: "
+            f"{'Too few rows are tested to show that any' if few else 'No'} method is better than "
+            f"always answering {comparison.constant}: "
             f"the highest {name} is {value}, against {floor}."
         )
         remarks = []

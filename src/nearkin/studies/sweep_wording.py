@@ -25,8 +25,10 @@ def of_sweep(curves: Mapping[str, Curve]) -> Summary:
             f"against {floors} for always answering {first.constant}."
         )
     else:
+        few = all(wording.too_few(curve.best, curve.tested) for curve in curves.values())
         headline = (
-            f"No k is better than always answering {first.constant}: "
+            f"{'Too few rows are tested to show that any' if few else 'No'} k is better than "
+            f"always answering {first.constant}: "
             f"the best {name} is {scores}, against {floors}."
         )
     tables = [_by_k(curves), _at_best(curves)]

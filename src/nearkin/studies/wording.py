@@ -166,6 +166,11 @@ def score_line(score: Score) -> ScoreLine:
     return ScoreLine(name[:1].upper() + name[1:], value, f"{low} to {high}", baseline)
 
 
+def too_few(score: Score, rows: int) -> bool:
+    """Whether a score is ahead of the baseline, on too few rows to tell that from chance."""
+    return score.ahead and rows < _FEW_ROWS
+
+
 def _of_classes(verdict: Verdict, rows: str) -> str:
     score = verdict.score
     value, floor = percent(score.value), percent(score.baseline)
@@ -174,7 +179,7 @@ def _of_classes(verdict: Verdict, rows: str) -> str:
             f"The model is right on {value} of {rows}, "
             f"against {floor} for always answering {quoted(verdict.constant)}."
         )
-    if score.ahead and verdict.rows < _FEW_ROWS:
+    if too_few(score, verdict.rows):
         return (
             "There are too few rows to show that the model is better than always answering "
             f"{quoted(verdict.constant)}: it is right on {value} of {rows}, against {floor}."

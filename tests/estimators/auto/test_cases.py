@@ -145,3 +145,16 @@ def test_wide_sparse_rows_stay_sparse():
 def test_mistakes_are_named(options, extra, message):
     with pytest.raises(InputError, match=message):
         AutoKNNClassifier(**options).fit(column(1, 2, 3), **{"y": [0, 1, 0], **extra})
+
+
+def test_a_row_with_no_values_is_far():
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    model = AutoKNNClassifier().fit(X, X[:, 0] > 0)
+    assert model.predict_details([[np.nan, np.nan], [0, np.nan]]).far.tolist() == [True, False]
+
+
+def test_the_score_by_k_gives_a_split_vote_to_the_nearer_row():
+    random = np.random.default_rng(0)
+    model = AutoKNNClassifier().fit(random.normal(size=(90, 2)), np.arange(90) % 5 > 0)
+    ks, scores = model.k_scores_
+    assert (ks[:2].tolist(), scores[0]) == ([1, 2], scores[1])

@@ -182,3 +182,11 @@ def test_the_smallest_corpora_fit(texts):
 def test_mistakes_are_named(estimator, X, message):
     with pytest.raises(InputError, match=message):
         estimator.fit(X, np.arange(120) % 2)
+
+
+def test_rows_that_tie_in_every_space_are_explained_once():
+    texts = [f"{word} {n} and more" for word in ("goal match", "bank stock") for n in range(15)]
+    model = AutoKNNClassifier().fit(texts, ["sport"] * 15 + ["money"] * 15)
+    with pytest.warns(UserWarning, match="No known word"):
+        (why,) = model.explain([""])
+    assert [tie.count for tie in why.ties] == [30]

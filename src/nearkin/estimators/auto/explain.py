@@ -66,4 +66,14 @@ def _say(model: Model, ballots: list[Ballot], query: int) -> Say:
             distance = float(shared.crowds.entries[DISTANCE, 0])
             ties.append(TieGroup(int(count), distance, weight, answer))
     listed = model.counted[np.concatenate(rows)]
-    return Say(listed, np.concatenate(weights), tuple(ties), is_blend=len(ballots) > 1)
+    return Say(listed, np.concatenate(weights), _merged(ties), is_blend=len(ballots) > 1)
+
+
+def _merged(ties: list[TieGroup]) -> tuple[TieGroup, ...]:
+    """The same rows may tie in several spaces."""
+    merged: dict[tuple[int, bytes], TieGroup] = {}
+    for tie in ties:
+        key = tie.count, np.asarray(tie.answer).tobytes()
+        first = merged.get(key)
+        merged[key] = replace(first, weight=first.weight + tie.weight) if first else tie
+    return tuple(merged.values())

@@ -104,8 +104,14 @@ class Judge:
         largest = max(rule.k for rule in main.rules)
         ks = [k for k in _SHOWN_KS if k < largest] + [largest]
         votes, metric = [Vote("majority", k) for k in ks], main.spaces[0].metric
+        # A faint vote by distance gives a split to the nearer class, as in the plain estimators.
+        nearer = [Vote("triangular", k) for k in ks]
         by_fold = [
-            p.tally(place_weights(votes, p.distances, None, None, metric)) for p in main.places
+            p.tally(
+                place_weights(votes, p.distances, None, None, metric)
+                + 1e-4 * place_weights(nearer, p.distances, None, None, metric)
+            )
+            for p in main.places
         ]
         by_k = np.concatenate(by_fold).transpose(2, 0, 1)
         if self.examples.classes:

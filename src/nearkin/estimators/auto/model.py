@@ -274,12 +274,13 @@ class Model:
         return self.link.reach(local_spread(self.voters[0].answers[nearest]), level)
 
     def is_far(self, poll: Poll) -> NDArray[np.bool_]:
-        """Mark queries far from every stored row, or with a number far outside the stored range."""
+        """Mark queries far from every stored row, empty, or with a number far out of range."""
         far = poll.ballots[0].near.distances[:, 0] > self.far_distance
         if self.columns.is_sparse:
             return far | (np.diff(poll.cells.indptr) == 0)
         low, high = self._usual_range
-        return far | ((poll.cells < low) | (poll.cells > high)).any(axis=1)
+        empty = np.isnan(np.delete(poll.cells, self.columns.ids, axis=1)).all(axis=1)
+        return far | empty | ((poll.cells < low) | (poll.cells > high)).any(axis=1)
 
     def has_seen(self, cells: Cells) -> NDArray[np.bool_]:
         """Mark queries that have exactly the values of a stored row."""
