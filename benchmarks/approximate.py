@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import faiss
 import hnswlib
-import numpy as np
 from workloads import QUERIES, clusters, embeddings, fashion
 
 from nearkin import NearestNeighbors

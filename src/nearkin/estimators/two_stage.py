@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from nearkin.errors import InputError
-from nearkin.estimators.auto import inputs as auto_inputs
+from nearkin.estimators.auto import inputs
 from nearkin.estimators.auto.estimators import AutoKNNClassifier
 from nearkin.estimators.explanation import Details, Explanation
 from nearkin.estimators.stages import Chain, Consultation, Stage, estimator_of, measured
@@ -69,7 +69,7 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
         """Fit both stages. `groups`, `times` and `ids` are as for `AutoKNNClassifier`."""
         frame = _frame(X)
         region, lesion = self._columns(frame.columns)
-        training = auto_inputs.read(_frame(X, region).to_native(), y, True, groups, times, ids)
+        training = inputs.read(_frame(X, region).to_native(), y, True, groups, times, ids)
         assert training.classes is not None
         classes, normal, unknown = self._classes(training.classes)
         answers = training.answers.astype(np.intp)

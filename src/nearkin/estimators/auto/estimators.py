@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
-from nearkin.estimators.auto import inputs as auto_inputs
+from nearkin.estimators.auto import inputs
 from nearkin.estimators.auto.explain import explanations
 from nearkin.estimators.auto.model import HeldOut, Model, Poll
 from nearkin.estimators.auto.options import check_options
@@ -84,7 +84,7 @@ class _AutoKNN(Upkeep, BaseEstimator):
             )
             return self
         named = {"text_columns": self.text_columns, "id_columns": self.id_columns}
-        training = auto_inputs.read(computed(X), y, classify, groups, times, ids, **named)
+        training = inputs.read(computed(X), y, classify, groups, times, ids, **named)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self._fitted = tune(training, options, seed, threads, progress or (lambda _: None))
         return self

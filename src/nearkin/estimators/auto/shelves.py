@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nearkin.estimators.auto import inputs as auto_inputs
+from nearkin.estimators.auto import inputs
 from nearkin.estimators.auto.voters import Voters
 from nearkin.estimators.rows.labels import checked_ids
 from nearkin.features.columns import Cells
@@ -52,7 +52,7 @@ class Shelving:
         """Return the shelf for the rows that are numbered from `start`, and its bytes."""
         cells, y = self.columns.cells(block.X, "the model"), block.given["y"].ravel()
         if self.classes is None:
-            answers, classes = auto_inputs.targets(y), 0
+            answers, classes = inputs.targets(y), 0
         else:
             classes = len(self.classes)
             answers = self.classes.searchsorted(y).clip(max=classes - 1).astype(np.int32)
