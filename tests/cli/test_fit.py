@@ -174,3 +174,11 @@ def test_a_mistake_gets_one_message_and_writes_nothing(nearkin, tables, cause):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert cause in nearkin("fit", *MISTAKES[cause], status=2).error
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_score_that_rests_on_nearby_dates_is_pointed_out(nearkin):
+    days = np.datetime64("2024-01-01") + np.arange(100)
+    walk = noise(100).with_columns(day=days, target=pl.col("a").cum_sum()).drop("a")
+    walk.write_csv("walk.csv")
+    assert "--time day" in nearkin("fit", "walk.csv", "--json").json["notes"][0]
+    assert nearkin("fit", "walk.csv", "--time", "day", "--json").json["notes"] == []

@@ -92,3 +92,10 @@ def test_an_id_that_no_row_number_is_spelt_like_is_not_taken_for_one(nearkin, wo
     save(model, "m")
     change = nearkin("remove", "m", "--rows", word, "--json").json
     assert (change["removed"], len(change["removed_ids"])) == (removed, 1)
+
+
+@pytest.mark.parametrize(("first", "word", "removed"), [(5001, 5003, [3]), (2, 3, [3])])
+def test_a_number_is_an_id_only_where_no_row_could_have_it(nearkin, tables, first, word, removed):
+    tables["iris"].with_row_index("id", first).write_csv("named.csv")
+    nearkin("fit", "named.csv", "--plain", "-o", "m")
+    assert nearkin("remove", "m", "--rows", word, "--json").json["removed"] == removed

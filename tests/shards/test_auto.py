@@ -64,3 +64,11 @@ def test_a_model_file_reads_its_parquet_files_again_and_notices_a_change(tmp_pat
     pd.read_parquet(part).replace("red", "green").to_parquet(part)
     with pytest.raises(InputError, match=r"rows have changed.*some values differ"):
         nearkin.load(tmp_path / "model").predict(table)
+
+
+def test_an_id_among_the_columns_is_left_out_on_the_workers_too():
+    table = mixed_table(60).assign(id=range(60))
+    X = table.drop(columns="amount")
+    whole = AutoKNNRegressor(simple=True).fit(X, table.amount)
+    sharded = clone(whole).fit(dd.from_pandas(X, npartitions=2), table.amount)
+    assert_array_equal(sharded.explain(X[:1])[0].rows, whole.explain(X[:1])[0].rows)

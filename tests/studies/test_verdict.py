@@ -72,3 +72,11 @@ def test_a_lead_on_a_handful_of_rows_is_called_unproven():
     verdict = judge(ClassOutcomes(("a", "b"), actual, actual, np.eye(2)[actual], np.arange(4)))
     assert not verdict.score.beats_baseline
     assert wording.headline(verdict).startswith("There are too few rows to show")
+
+
+def test_no_threshold_is_offered_for_a_handful_of_rows_in_a_good_model():
+    actual = np.repeat([0, 1, 2], [100, 100, 5])
+    probabilities = np.array([[1, 0, 0], [0, 1, 0], [0.6, 0, 0.4]])[actual]
+    predicted = probabilities.argmax(axis=1)
+    verdict = judge(ClassOutcomes(tuple("abc"), actual, predicted, probabilities, np.arange(205)))
+    assert wording.remarks(verdict) == ["It never answers 'c'."]

@@ -1,5 +1,6 @@
 """The main job: read, tune, judge, save."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from nearkin.studies import wording
 from nearkin.studies.intervals import Score
 from nearkin.studies.leaks import stands_out
 from nearkin.studies.verdict import check_scoring
+
+_TELLING_DATE = 1 / 3  # Of the distance.
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,23 @@ class Fit:
     def warnings(self) -> list[str]:
         doubted = [self.doubt.sentence] if self.doubt else []
         return [*doubted, *self.dataset.warnings, *self.trial.warnings]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was skipped or left out, and a date that makes the test an easy one."""
+        dataset, weights = self.dataset, self.weights
+        dates = [
+            column.name
+            for column in dataset.intake.schema.columns
+            if column.kind == "date" and weights.get(column.name, 0) >= _TELLING_DATE
+        ]
+        if not dates or dataset.times is not None or self.trial.splits is not None:
+            return list(dataset.notes)
+        note = (
+            f"The model goes by {quoted(dates[0])}, and was tested on dates among those it learned "
+            f"from. To test it as a forecast, give --time {shlex.quote(dates[0])}."
+        )
+        return [*dataset.notes, note]
 
     @property
     def weights(self) -> dict[str, float]:

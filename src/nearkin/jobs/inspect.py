@@ -118,6 +118,8 @@ def inspect_model(path: Path) -> ModelSummary:
     model, record = saved.model, saved.record
     used = [column for column in record.intake.schema.columns if column.kind != "id"]
     shares = getattr(model, "feature_importances_", None)
+    if shares is not None and len(shares) > len(used):  # It was given its IDs among the columns.
+        shares = shares[[kind != "id" for kind in model.feature_kinds_]]
     weights = [None] * len(used) if shares is None else shares.tolist()
     return ModelSummary(
         rows=int(model.n_samples_fit_),

@@ -41,7 +41,7 @@ def portrait_of(fit: Fit) -> Portrait:
         remarks=tuple(fit.remarks),
         warnings=tuple(fit.warnings),
         doubted=fit.doubt is not None,
-        facts=(*fit.facts, *(("Note", note) for note in dataset.notes)),
+        facts=(*fit.facts, *(("Note", note) for note in fit.notes)),
         weights=tuple(fit.weights.items()),
         k_scores=_k_scores(trial),
         map=_map(fit, mapped),

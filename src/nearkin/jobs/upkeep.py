@@ -212,8 +212,13 @@ def remove(
 
 def _is_number(edit: _Edit, word: str) -> bool:
     """An ID such as 10-20 is not taken for a range, which would remove far more."""
-    is_id = "-" in word and edit.ids is not None and word in edit.ids
-    return bool(_RANGE.fullmatch(word)) and not is_id
+    if not _RANGE.fullmatch(word):
+        return False
+    if edit.ids is None or word not in edit.ids:
+        return True
+    # Where every ID is beyond the rows' numbers, the two cannot be mistaken for each other.
+    overlap = (edit.ids.cast(pl.Int64, strict=False) <= edit.saved.numbers(edit.rows[-1:])[0]).any()
+    return "-" not in word and overlap
 
 
 def _numbered(edit: _Edit, words: Sequence[str]) -> Codes:

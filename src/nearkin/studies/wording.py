@@ -17,6 +17,7 @@ _MEASURES = {
 }
 _SHARES = {"accuracy", "balanced_accuracy"}
 _FEW_ROWS = 30
+_FEW_TO_FLAG = 10  # Fewer rows of a class cannot show what a threshold would find.
 
 
 class ScoreLine(NamedTuple):
@@ -102,8 +103,9 @@ def worth_flagging(verdict: Verdict) -> Ranking | None:
     ranking = verdict.ranking
     if not (ranking and ranking.rare and ranking.ranks_well):
         return None
-    recall = next(result.recall for result in verdict.classes if result.label == ranking.label)
-    return ranking if recall < ranking.recall or not verdict.score.beats_baseline else None
+    rare = next(result for result in verdict.classes if result.label == ranking.label)
+    missed = rare.recall < ranking.recall and rare.rows >= _FEW_TO_FLAG
+    return ranking if missed or not verdict.score.beats_baseline else None
 
 
 def tally(verdict: Verdict) -> str:

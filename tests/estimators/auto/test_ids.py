@@ -35,6 +35,7 @@ def test_ids_name_the_stored_rows_and_queries_need_none(sorted_by_class, tmp_pat
     X.to_csv(tmp_path / "new.csv", index=False)
     assert not main(["predict", str(tmp_path / "m.nearkin"), str(tmp_path / "new.csv")])
     assert capsys.readouterr().out.splitlines()[1].startswith("P100,")
+    assert not main(["inspect", str(tmp_path / "m.nearkin")])
 
 
 def test_a_code_that_lost_its_leading_zero_is_still_known():

@@ -79,7 +79,7 @@ def _print(result: "Fit", report: Path | None) -> None:
     ]
     terminal.say()
     terminal.facts((name, fact) for name, fact in facts if fact)
-    terminal.warn(result.warnings, result.dataset.notes)
+    terminal.warn(result.warnings, result.notes)
 
 
 def _flag_advice(result: "Fit") -> list[str]:
@@ -114,6 +114,6 @@ def _fields(result: "Fit", report: Path | None) -> dict[str, Any]:
         "simple_cost": getattr(trial.model, "simple_cost_", None),
         "output": result.output,
         "report": report,
-        "notes": dataset.notes,
+        "notes": result.notes,
         "warnings": result.warnings,
     }

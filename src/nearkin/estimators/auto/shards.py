@@ -97,7 +97,9 @@ def fit_on_sample(estimator: Any, X: Any, progress: Any, **given: Any) -> Spread
     rows = sample_of(len(blocks), columns, seed)
     sample = blocks.take(rows)
     tuned = clone(estimator).fit(sample.X, **{"y": None} | sample.given, progress=progress)
-    return spread(tuned._fitted, rows, blocks, ParquetColumns.behind(X=X, **given))
+    # The workers hold only IDs that were passed apart from the columns.
+    model = replace(tuned._fitted, ids=None) if given.get("ids") is None else tuned._fitted
+    return spread(model, rows, blocks, ParquetColumns.behind(X=X, **given))
 
 
 def spread(sample: Model, rows: Ints, blocks: Blocks, source: Source | None) -> Spread:
