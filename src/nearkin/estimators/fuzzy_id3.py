@@ -136,6 +136,18 @@ class FuzzyID3Classifier(ClassifierMixin, BaseEstimator):
         """The number of columns."""
         return self._fitted.terms.columns.count
 
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of the columns, if they had any."""
+        if (names := self._fitted.terms.columns.names) is None:
+            raise AttributeError("The model was fitted on columns that have no names.")
+        return names
+
+    @property
+    def feature_kinds_(self) -> list[str]:
+        """Whether each input column is a "number", a "category" or a "date"."""
+        return self._fitted.terms.columns.kinds()
+
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's share of the best matches. They are not calibrated."""
         check_is_fitted(self)

@@ -82,7 +82,10 @@ class Chain:
         for stage in filter(None, (self.first, self.second)):
             names = stage.model.columns.names
             is_named = names is not None and {*stage.needs} <= {*names} <= {*self.names}
-            require(stage.needs and is_named, "a stage needs columns that are not there")
+            require(
+                0 < len(stage.needs) == len({*stage.needs}) and is_named,
+                "a stage needs columns that are not there",
+            )
             require(stage.classes.dtype.kind == "i", "a stage's classes are not places")
             require(stage.model.numbers is None, "a stage's rows are numbered twice")
 

@@ -164,6 +164,10 @@ class TwoStageClassifier(ClassifierMixin, BaseEstimator):
             raise NotFittedError("This TwoStageClassifier is not fitted yet. Call fit first.")
         return self._fitted
 
+    def _check_fitted_choices(self) -> None:
+        if self.normal != self.classes_.tolist()[self._chain.normal]:
+            raise ValueError("The normal class has changed. Call fit.")
+
     def _columns(self, names: list[str]) -> tuple[list[str], list[str]]:
         region, lesion = (
             [name for name in names if str(name).startswith(prefixes)]

@@ -29,9 +29,14 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise InputError(f"Cannot write {path}: {reason}. Choose another place.") from error
 
 
+def real_path(path: Path) -> Path:
+    """Follow links. Unlike `resolve`, it raises no RuntimeError where they go round in a loop."""
+    return Path(os.path.realpath(path))
+
+
 @contextmanager
 def _renamed_to(path: Path) -> Iterator[Path]:
-    path = path.resolve()  # Write through a link, and leave the link in place.
+    path = real_path(path)  # Write through a link, and leave the link in place.
     temporary = path.with_name(f".nearkin-{secrets.token_hex(6)}.part")
     # A private file that is being replaced must not be readable by others in the meantime.
     temporary.touch(0o600 if path.exists() else 0o666, exist_ok=False)

@@ -122,7 +122,7 @@ def inspect_model(path: Path) -> ModelSummary:
         shares = shares[[kind != "id" for kind in model.feature_kinds_]]
     weights = [None] * len(used) if shares is None else shares.tolist()
     return ModelSummary(
-        rows=int(model.n_samples_fit_),
+        rows=int(getattr(model, "n_samples_fit_", 0)),  # OLP and fuzzy ID3 keep no rows.
         target=record.intake.target,
         task=saved.task,
         classes=list(saved.labels),

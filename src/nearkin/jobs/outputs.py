@@ -6,7 +6,8 @@ from itertools import combinations, count
 from pathlib import Path
 
 from nearkin.errors import InputError
-from nearkin.files.atomic import atomic_path
+from nearkin.files.atomic import atomic_path, real_path
+from nearkin.files.parquet_folder import parquet_files
 
 _ENDINGS = {
     "model": {".nearkin"},
@@ -31,7 +32,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
     written = [path for path in outputs if path is not None]
     read = [path for path in inputs if path is not None]
     for path in written:
-        if any(_same(path, source) or _is_document_of(source, path) for source in read):
+        if any(_same(path, source) or _is_read_from(source, path) for source in read):
             raise InputError(f"{path} is an input, and writing there would lose it. Name another.")
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file to write.")
@@ -58,12 +59,15 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8", errors="replace")
 
 
-def _is_document_of(folder: Path, path: Path) -> bool:
-    inside = path.is_file() and folder.resolve() in path.resolve().parents
-    return inside and path.suffix.lower() not in (".nearkin", ".csv", ".tsv", ".xlsx", ".parquet")
+def _is_read_from(folder: Path, path: Path) -> bool:
+    if not (path.is_file() and real_path(folder) in real_path(path).parents):
+        return False
+    if any(_same(path, folder / name) for name in parquet_files(folder)[0]):
+        return True
+    return path.suffix.lower() not in (".nearkin", ".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def _same(first: Path, second: Path) -> bool:
     if first.exists() and second.exists():
         return first.is_file() and first.samefile(second)
-    return first.resolve() == second.resolve()
+    return real_path(first) == real_path(second)

@@ -92,7 +92,7 @@ def open_model(path: Path) -> Saved:
             f"{path} holds a {type(model).__name__} that does not predict one answer for each "
             "row. Open it in Python, with nearkin.load."
         )
-    if getattr(model, "metric", None) == "precomputed" or model.n_features_in_ > limits.COLUMNS:
+    if str(getattr(model, "metric", "")) == "precomputed" or model.n_features_in_ > limits.COLUMNS:
         raise InputError(
             f"The model in {path} takes distances, or more than {limits.COLUMNS:,} columns. "
             "Open it in Python, with nearkin.load."

@@ -13,6 +13,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from nearkin.errors import InputError
+from nearkin.files.atomic import real_path
 from nearkin.files.options import ReadOptions
 from nearkin.files.wording import counted, listed, quoted
 from nearkin.jobs.intake import label_text
@@ -96,7 +97,7 @@ def _editing(path: Path, output: Path | None, progress: Progress) -> Iterator[_E
     """Hold the lock from reading to writing. The system frees it if the process is killed."""
     progress("Opening the model", None)
     check_name(output, "model")
-    target = (output or path).resolve()
+    target = real_path(output or path)
     if not path.is_file():
         open_model(path)  # It says what is wrong, and no lock is left beside a mistyped name.
     with ExitStack() as stack:
@@ -116,7 +117,7 @@ def _editing(path: Path, output: Path | None, progress: Progress) -> Iterator[_E
 
 def add(request: AddRequest, progress: Progress = silent) -> Change:
     """Store a file's labelled rows in the model."""
-    check_outputs([request.output or request.model], [request.data])
+    check_outputs([request.output or request.model], [request.data, request.reading.labels])
     with _editing(request.model, request.output, progress) as edit:
         intake = edit.saved.record.intake
         if request.target is not None:

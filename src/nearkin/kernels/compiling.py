@@ -6,14 +6,34 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numpy as np
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _Cache(FunctionCache):
+    """A cache only saves time, so a full disk or a damaged entry must not stop a search."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            found = super().load_overload(sig, target_context)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+        # Two processes that compile for different types at once can swap their entries.
+        return found if found is None or tuple(found.signature.args) == tuple(sig) else None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().save_overload(sig, data)
 
 
 def kernel(function: Callable[..., Any] | None = None, *, variant: str = "", **options: Any) -> Any:
@@ -26,7 +46,7 @@ def kernel(function: Callable[..., Any] | None = None, *, variant: str = "", **o
     function.__qualname__ = f"{function.__name__}_{variant}_{_sources_hash(function.__module__)}"
     compiled = njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # No folder can be written, so each process compiles afresh.
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return compiled
 
 

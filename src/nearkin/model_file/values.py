@@ -17,7 +17,7 @@ import nearkin
 from nearkin.errors import InputError
 from nearkin.model_file.declared import check_fields
 from nearkin.search import Index
-from nearkin.stored import STORED_CLASSES
+from nearkin.stored import STORED_CLASSES, require
 
 _ESTIMATORS = {
     name
@@ -124,6 +124,7 @@ class Decoder:
             case "csr":
                 matrix = csr_array(tuple(self(value["parts"])), tuple(value["shape"]))
                 matrix.check_format(full_check=True)
+                require(matrix.dtype != np.float16, "SciPy has no such matrix")
                 return matrix
             case "record":
                 fields = {name: self(field) for name, field in value["fields"].items()}

@@ -81,6 +81,9 @@ class Index:
         self._samples: dict[int, Index] = {}
 
     def check_loaded(self) -> None:
+        require(self.rows.dtype.kind in "biuf", "the rows are not numbers")
+        if self._is_native and self.structure is None and self.metric != Metric("nan_euclidean"):
+            require(np.isfinite([self.rows.min(), self.rows.max()]).all(), "a row is not finite")
         if isinstance(self.metric, ForeignMetric):
             if self.metric.metric == "precomputed":
                 require(len(self) == self.rows.shape[1], "the distances are not a square")
@@ -142,13 +145,18 @@ class Index:
                 f"{(rows != NO_ROW).sum(axis=1).min()} neighbors in the precomputed graph. "
                 "Ask for fewer, or compute the graph with more."
             )
-        # Kernels go on to read at these row numbers. One comparison keeps a single request quick.
-        if (rows[0, k - 1] if len(rows) == 1 else rows[:, k - 1].max(initial=0)) == NO_ROW:
+        if self._lacks_rows(rows, k):
             raise InputError(
                 "Some rows have no distance, as the model holds values that are not numbers. "
                 "If it came from a file, that is damaged. Fit it again."
             )
         return distances, rows
+
+    def _lacks_rows(self, rows: NDArray[np.int64], k: int) -> bool:
+        """Kernels go on to read at these numbers, with no check of their own."""
+        if self.structure is not None:  # If it disagrees with the rows, any place may be empty.
+            return rows[:, :k].max(initial=0) == NO_ROW
+        return (rows[0, k - 1] if len(rows) == 1 else rows[:, k - 1].max(initial=0)) == NO_ROW
 
     def _nearest(self, queries: Rows, k: int, spare: int, threads: int) -> Neighbors:
         count, places = queries.shape[0], k + spare

@@ -55,5 +55,7 @@ def check_array(array: Any, dtype: Any, *shape: int) -> None:
 
 def check_order(order: Any, count: int) -> None:
     check_array(order, np.uint32, count)
-    if order.max() >= count:
-        raise ValueError("an index names a row that is not stored")
+    is_listed = np.zeros(count, bool)
+    is_listed[order.clip(0, count - 1)] = True
+    if order.max() >= count or not is_listed.all():
+        raise ValueError("an index does not list each stored row once")

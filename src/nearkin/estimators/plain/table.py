@@ -49,6 +49,7 @@ class FittedTable:
         if isinstance(mixed := getattr(self.library.index.metric, "metric", None), Mixed):
             mixed.check(self.space.columns)
             require(self.space.keeps_levels, "the metric needs the categories as they are")
+            self.space.columns.check_cells(self.library.index.rows)
 
 
 class _TableKNN(Voting, BaseEstimator):

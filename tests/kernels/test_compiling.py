@@ -1,0 +1,49 @@
+"""Whatever state the cache is in, a kernel runs."""
+
+import errno
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+from numba.core.caching import IndexDataCacheFile
+
+from nearkin.kernels import compiling
+
+
+def first(values):
+    return values[0]
+
+
+@pytest.fixture
+def fresh(tmp_path, monkeypatch):
+    """Make the kernel as a new process would, with its cache in a folder of its own."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(compiling, "_sources_hash", lambda module: "0")
+    return lambda: compiling.kernel(first)
+
+
+def test_a_full_disk_only_stops_the_caching(fresh, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(IndexDataCacheFile, "_open_for_write", full)
+    assert fresh()(np.arange(3, 5)) == 3
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+def test_an_emptied_entry_is_made_again(fresh, tmp_path, pattern):
+    fresh()(np.arange(3, 5))
+    next(tmp_path.rglob(pattern)).write_bytes(b"")
+    assert fresh()(np.arange(3, 5)) == 3
+    assert (again := fresh())(np.arange(3, 5)) == 3
+    assert again.stats.cache_hits
+
+
+def test_entries_that_two_processes_swapped_are_not_used(fresh, tmp_path):
+    for values in np.arange(2), np.ones(2):
+        fresh()(values)
+    files = sorted(tmp_path.rglob("*.nbc"))
+    for file, contents in zip(files, [*map(Path.read_bytes, files)][::-1], strict=True):
+        file.write_bytes(contents)
+    assert fresh()(np.array([0.5])) == 0.5
