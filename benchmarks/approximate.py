@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import faiss
 import hnswlib
-from workloads import QUERIES, clusters, embeddings, fashion
+from workloads import QUERIES, embeddings, fashion
 
 from nearkin import NearestNeighbors
 from nearkin.threads import thread_count
@@ -24,7 +24,6 @@ K, RECALL = 10, 0.95
 WORKLOADS = {
     "Fashion-MNIST": partial(fashion, queries=QUERIES),
     "embeddings-96": embeddings(1_000_000, 96),
-    "clusters-96": clusters(1_000_000, 96),
 }
 Search = Callable[[Any, int], Any]  # Queries and an effort in; row numbers out.
 

@@ -7,6 +7,7 @@ import math
 import statistics
 import sys
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -128,6 +129,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("data"), help="folder of real data")
     parser.add_argument("--runs", type=int, default=3, help="least number of timed runs")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "invalid value", module="sklearn")  # A peer's own rounding.
     names = set(options.names or GROUPS)
     if unknown := names - {*GROUPS, *(each.name for group in GROUPS.values() for each in group)}:
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")

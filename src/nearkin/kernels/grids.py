@@ -139,7 +139,7 @@ def fetch_row(rows: Memory, row: Value) -> None:
 
 @step(_nrt=False)
 def _draw_grid(extremes: NDArray[np.float64], top: float, box: NDArray[np.float64]) -> float:
-    """Fill a cell's box and return its scale. Least values, and whole numbers, are coded exactly."""
+    """Fill a cell's box and return its scale. Least values and whole numbers are coded exactly."""
     half, is_whole = 1 / FAR, True
     for column in range(box.shape[1]):
         box[LOW, column] = low = extremes[LOW, column]

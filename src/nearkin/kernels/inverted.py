@@ -49,7 +49,7 @@ class Stored(NamedTuple):
 class Group(NamedTuple):
     """LANES queries from `first` on, and the columns that any of them holds.
 
-    Each such column has the queries' `points` (NaN where absent), and the `unread` part of its list.
+    Each column has the queries' `points` (NaN where absent), and the `unread` part of its list.
     """
 
     first: int

@@ -37,7 +37,7 @@ def normalize(rows: NDArray[Any], units: NDArray[np.float32]) -> None:
 def add_product(
     rows: NDArray[np.float64], matrix: NDArray[np.float64], out: NDArray[np.float64]
 ) -> None:
-    """Add `rows @ matrix` in one fixed order. BLAS gives a row alone other digits than in a batch."""
+    """Add `rows @ matrix` in one fixed order. With BLAS, a row's digits depend on its batch."""
     for row in range(uint64(len(rows))):
         for inner in range(uint64(len(matrix))):
             value = rows[row, inner]

@@ -21,7 +21,7 @@ FANOUT = LANES
 
 
 class Nodes(NamedTuple):
-    """`boxes` is (node, column, low or high, child). In a ball tree each is a point, with a radius."""
+    """`boxes` is (node, column, low or high, child). A ball is a box of no size, with a radius."""
 
     cuts: NDArray[np.uint32]
     children: NDArray[np.uint32]

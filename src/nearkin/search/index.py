@@ -189,7 +189,7 @@ class Index:
     def within(
         self, queries: Rows, radii: float | NDArray[np.float64], threads: int = 1
     ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.int64]]:
-        """Return offsets, distances and rows: query i has those from offsets[i] to offsets[i + 1]."""
+        """Return offsets, distances and rows. Query i has `offsets[i]:offsets[i + 1]` of them."""
         limits = np.broadcast_to(radii, queries.shape[0])
         counts, parts = np.zeros(len(limits), np.int64), []
 

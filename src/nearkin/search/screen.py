@@ -32,7 +32,7 @@ Wanted = NDArray[np.uint8]
 @stored("index.cells")
 @dataclass(frozen=True)
 class CellArrays:
-    """The fields of `Grids` as the CPU family `path` coded them, and each centre's count of rows."""
+    """The fields of `Grids` as the CPU family `path` coded them, and the centres' `sizes`."""
 
     path: str
     sizes: NDArray[np.int64]
