@@ -14,7 +14,6 @@ from typing import Any
 import faiss
 import numpy as np
 from approximate import RECALL, K, ivf, least_effort, recall_of, timed
-from sklearn import datasets, neighbors
 from workloads import clusters, embeddings
 
 import nearkin
@@ -31,22 +30,6 @@ def latencies(ask: Callable[[Any], Any], queries: Any) -> tuple[Any, Any]:
     ask(queries[:1])
     answers, times = zip(*(timed(ask, query[None]) for query in queries), strict=True)
     return np.concatenate(answers), np.percentile(times, [50, 99])
-
-
-def small() -> None:
-    rows = np.random.default_rng(0).standard_normal((12_000, 20))
-    rows, queries, labels = rows[2000:], rows[:2000], rows[2000:, :3].argmax(axis=1)
-    iris = datasets.load_iris(return_X_y=True)
-    for library in nearkin, neighbors:
-        kind = library.KNeighborsClassifier
-        model = kind().fit(rows, labels)
-        model.predict(queries)
-        _, (median, _) = latencies(model.predict, queries)
-        whole = min(timed(lambda k: k().fit(*iris).predict(iris[0]), kind)[1] for _ in range(100))
-        print(
-            f"{library.__name__}: one row of 10,000 x 20 in {median * 1e6:.0f} µs; "
-            f"fit and predict on 150 rows in {whole * 1e6:.0f} µs"
-        )
 
 
 def large() -> None:
@@ -90,7 +73,7 @@ def memory() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (small, large, memory)}
+    parts = {part.__name__: part for part in (large, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"among {', '.join(parts)} (large takes 10 GB)")
     for name in parser.parse_args().names or parts:

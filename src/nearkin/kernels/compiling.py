@@ -88,7 +88,7 @@ def when_compiling(announce: Callable[[], None]) -> Iterator[None]:
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """Return a read-only view. Numba compiles a kernel again for each kind that it is given."""
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 

@@ -4,6 +4,7 @@ Bounds are totals: a Euclidean one is squared, and the others are distances.
 """
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
@@ -125,7 +126,7 @@ def _bound_rows(
     sums = block_totals(norm_of(kind), p, points[query], values + start, stride)
     for i, each in enumerate(sums):
         (totals + i * LANES).store(each)
-    return reduce(Value.__or__, ((s <= cutoff).bits() << i * LANES for i, s in enumerate(sums)))
+    return reduce(operator.or_, ((s <= cutoff).bits() << i * LANES for i, s in enumerate(sums)))
 
 
 @instruction(types.UniTuple(int64, 2))

@@ -4,6 +4,7 @@ A 32-bit word holds several codes of one row, and a vector holds one word from e
 Only the step that multiplies two words and adds up the products differs between CPUs.
 """
 
+import operator
 from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
@@ -107,7 +108,7 @@ def _scores(
 
 def _reaching(vectors: list[Value], floor: Value) -> Value:
     masks = ((each >= floor).bits() << j * PATH.lanes for j, each in enumerate(vectors))
-    return reduce(Value.__or__, masks)
+    return reduce(operator.or_, masks)
 
 
 @instruction(int64, constants=2)

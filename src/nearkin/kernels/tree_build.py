@@ -73,7 +73,7 @@ def _split(
         left, right = left + uint64(1) - beyond, right + beyond
     for at in range(right - uint64(start)):
         order[left + at] = spare[uint64(start) + at]
-    return np.int64(left)
+    return int64(left)
 
 
 @kernel(_nrt=False)
@@ -100,11 +100,11 @@ def grow(
         for _ in range(1, FANOUT):
             largest, size = 0, 0
             for child in range(FANOUT):
-                if np.int64(cuts[node, child + 1] - cuts[node, child]) > size:
-                    largest, size = child, np.int64(cuts[node, child + 1] - cuts[node, child])
+                if int64(cuts[node, child + 1] - cuts[node, child]) > size:
+                    largest, size = child, int64(cuts[node, child + 1] - cuts[node, child])
             if size <= leaf_rows:
                 break
-            start = np.int64(cuts[node, largest])
+            start = int64(cuts[node, largest])
             for child in range(FANOUT - 1, largest + 1, -1):
                 cuts[node, child] = cuts[node, child - 1]
             cuts[node, largest + 1] = _split(points, order, spare, start, start + size)

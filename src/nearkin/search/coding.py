@@ -82,4 +82,4 @@ def coded(
 
 
 def frozen(grids: Grids) -> Grids:
-    return Grids(*map(read_only, grids[:-1]), grids.top)  # type: ignore[call-arg, arg-type]
+    return Grids._make([*map(read_only, grids[:-1]), grids.top])

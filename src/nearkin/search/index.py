@@ -66,7 +66,7 @@ class Index:
                 f"The shape is {rows.shape}, but an index holds a table of at most {MOST_ROWS:,}."
             )
         if isinstance(metric, Metric) and not issparse(rows):
-            self.rows = np.require(rows, stored_type(rows.dtype), "CAE")
+            self.rows = np.require(rows, stored_type(rows.dtype), ("C", "A", "E"))
             if metric.name == "haversine" and rows.shape[1] != 2:
                 raise ValueError(
                     f"Haversine needs 2 columns, latitude and longitude, but X has {rows.shape[1]}."

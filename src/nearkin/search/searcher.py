@@ -43,7 +43,7 @@ def dense_queries(queries: Rows, rows: NDArray[Any]) -> NDArray[Any]:
     dense = queries if isinstance(queries, np.ndarray) else queries.toarray()
     if dense.dtype != rows.dtype or not (dense.flags.c_contiguous and dense.flags.aligned):
         dtype = rows.dtype if np.can_cast(dense.dtype, rows.dtype) else np.float64
-        dense = np.require(dense, dtype, "CA")
+        dense = np.require(dense, dtype, ("C", "A"))
     return read_only(dense)
 
 

@@ -81,7 +81,7 @@ class HeldOut:
         answers, axes = (self.values, 1) if self.probabilities is None else (self.probabilities, 2)
         is_one = (self.values is None) != (self.probabilities is None)
         require(is_one and answers is not None and answers.ndim == axes, "no held-out answers")
-        alike = self.rows.shape == self.baseline.shape == np.shape(answers)[:1]
+        alike = answers is not None and self.rows.shape == self.baseline.shape == answers.shape[:1]
         require(alike, "the held-out arrays differ in length")
 
 
@@ -160,7 +160,8 @@ class Model:
         if self.classes is None:
             require(held.values is not None and np.isfinite(self.answers).all(), "wrong targets")
         else:
-            fits = np.shape(held.probabilities)[1:] == self.classes.shape
+            chances = held.probabilities
+            fits = chances is not None and chances.shape[1:] == self.classes.shape
             known = set(held.baseline.tolist()) <= set(self.classes.tolist())
             require(are_labels(self.classes) and fits and known, "the classes do not fit")
         for member in self.members:
@@ -276,7 +277,7 @@ class Model:
     def is_far(self, poll: Poll) -> NDArray[np.bool_]:
         """Mark queries far from every stored row, empty, or with a number far out of range."""
         far = poll.ballots[0].near.distances[:, 0] > self.far_distance
-        if self.columns.is_sparse:
+        if isinstance(self.columns, TextColumns) or self.columns.is_sparse:
             return far | (np.diff(poll.cells.indptr) == 0)
         low, high = self._usual_range
         empty = np.isnan(np.delete(poll.cells, self.columns.ids, axis=1)).all(axis=1)

@@ -39,7 +39,8 @@ class Distance:
         """Refuse factors that are not for rows of this many columns. The kernel would not."""
         if self.factors is not None:
             fits = self.factors.shape in ((columns,), (columns, columns))
-            require(fits and np.shape(self.origin) == (columns,), "the distance does not fit")
+            fits = fits and self.origin is not None and self.origin.shape == (columns,)
+            require(fits, "the distance does not fit")
 
     def apply(self, rows: Rows) -> Rows:
         if self.factors is None:
