@@ -7,7 +7,7 @@ seconds since 1970.
 import datetime as dt
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -53,6 +53,20 @@ class Categories:
         """Return the cell of each text."""
         known = self._numbers
         return [np.nan if text is None else known.get(text, -1) for text in texts]
+
+    def forgetting(self, gone: NDArray[Any], kept: NDArray[Any]) -> "Categories":
+        """Erase the levels that the cells `gone` hold and those `kept` do not."""
+        lost = gone[(gone >= 0) & ~np.isin(gone, kept)].astype(np.intp)
+        if not len(lost) or set(self.levels) <= _TRUTH.keys():
+            return self
+        return replace(self, levels=erased(self.levels, lost))
+
+
+def erased(words: NDArray[np.object_], places: NDArray[np.intp]) -> NDArray[np.object_]:
+    """Put marks that no query holds at these places. The other words keep their numbers."""
+    words = words.copy()
+    words[places] = [f"\0{place}" for place in places]
+    return words
 
 
 @stored("auto.columns")
@@ -123,6 +137,14 @@ class Columns:
             source[:, self.ids] = 0
         cells = _read(source, self, dict(_irregular(source, self.kinds())), copy=False)
         return _checked(sparse.csr_matrix(cells), self) if self.is_sparse else cells
+
+    def forgetting(self, cells: Cells, gone: NDArray[Any], kept: NDArray[Any]) -> "Columns":
+        """Erase the levels that only the rows `gone` of these cells have."""
+        categories = tuple(
+            each.forgetting(cells[gone, each.column], cells[kept, each.column])
+            for each in self.categories
+        )
+        return replace(self, categories=categories)
 
     def values(self, cells: Cells, row: int) -> dict[str, Any]:
         """Return a row as the user gave it, with None where missing. Sparse rows omit zeros."""

@@ -70,7 +70,7 @@ class _Edit:
 
     def save(self, progress: Progress) -> Change:
         """Write the model with its score marked as out of date, unless it is just as it was."""
-        rows, saved = self.model.row_numbers_, _with_its_classes(self.saved)
+        rows, saved = self.model.row_numbers_, _with_its_levels(self.saved)
         added, gone = rows[~np.isin(rows, self.rows)], ~np.isin(self.rows, rows)
         progress("Saving", None)
         saved.save(self._output, stale=bool(len(added) or gone.any()))
@@ -180,13 +180,27 @@ def _repeats(stored: pl.Series | None, new: pl.Series | None) -> list[str]:
     ]
 
 
-def _with_its_classes(saved: Saved) -> Saved:
-    """Return the model with a record of the classes that it has now."""
+def _with_its_levels(saved: Saved) -> Saved:
+    """Return the model with a record of the classes and categories that it has now."""
     record, labels = saved.record, Saved(saved.model, saved.record).labels
     schema = record.intake.schema
     if labels and schema.target is not None:
         schema = replace(schema, target=replace(schema.target, levels=labels))
+    known = _categories(saved.model)
+    columns = (
+        replace(each, levels=tuple(level for level in each.levels if level in known[each.name]))
+        if each.name in known
+        else each
+        for each in schema.columns
+    )
+    schema = replace(schema, columns=tuple(columns))
     return Saved(saved.model, replace(record, intake=replace(record.intake, schema=schema)))
+
+
+def _categories(model: Any) -> dict[str, set[str]]:
+    columns = model._columns
+    table = getattr(columns, "table", columns)  # Beside free text, the other columns stand apart.
+    return {table.name(each.column): set(each.levels) for each in table.categories} if table else {}
 
 
 def remove(

@@ -1,6 +1,7 @@
 """The self-tuning estimators."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -172,8 +173,12 @@ class _AutoKNN(Upkeep, BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._fitted.model if isinstance(self._fitted, Spread) else self._fitted
 
+    @property
+    def _columns(self) -> Any:
+        return self._model.columns
+
     def _cells(self, X: Any) -> Any:
-        return self._model.columns.cells(computed(X), type(self).__name__)
+        return self._columns.cells(computed(X), type(self).__name__)
 
     def _polls(self, model: Model, X: Any) -> Iterator[Poll]:
         """A call reads `_model` once and passes it on, as another thread may replace it."""
@@ -191,6 +196,11 @@ class _AutoKNN(Upkeep, BaseEstimator):
 
     def _keep(self, library: Any) -> None:
         self._fitted = library.model
+
+    def _forget(self, before: Any, slots: NDArray[np.int64]) -> None:
+        model, kept = self._model, np.delete(before.slots, slots)
+        columns = model.columns.forgetting(before.model.cells, slots, kept)
+        self._fitted = replace(model, columns=columns)
 
     def _read(self, X: Any) -> tuple[Any, Any]:
         cells = self._cells(X)

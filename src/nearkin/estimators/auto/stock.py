@@ -60,8 +60,9 @@ class AutoStock(Stock):
         main = self.fitted.members[0].space
         library = Library(main.points(self.rows, self.parts), self.codes, main.metric, self.threads)
         kept = _select(library, np.arange(len(library)), methods)
-        numbers = model.row_numbers_
-        model.remove(np.setdiff1d(numbers, numbers[self.fitted.counted[kept]]))
+        # Unlike `remove`, this keeps every category and word, as queries are still placed by them.
+        whole = model._changeable()
+        model._keep(whole.removed(np.setdiff1d(whole.slots, self.fitted.counted[kept])))
         most = min(_MOST_ROWS, max(_MOST_SCORES // len(model.classes_), 300))
         folds = [
             Fold(_select(library, fold.train, methods), fold.test)

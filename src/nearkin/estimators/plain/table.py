@@ -208,6 +208,11 @@ class _TableKNN(Voting, BaseEstimator):
     def _usual_k(self) -> int:
         return self._k if self.n_neighbors == "auto" else super()._usual_k()
 
+    def _forget(self, before: Library, slots: NDArray[np.int64]) -> None:
+        if (columns := self._columns).categories:
+            kept = np.setdiff1d(before.slots, slots, assume_unique=True)
+            self._space = replace(self._space, columns=columns.forgetting(before.rows, slots, kept))
+
     def _read(self, X: Any) -> tuple[Rows, Rows | None]:
         cells = self._space.columns.cells(X, type(self).__name__)
         points = self._space.points(cells)

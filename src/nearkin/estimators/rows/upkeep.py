@@ -69,8 +69,8 @@ class Upkeep:
     def remove(self, rows: ArrayLike = (), *, ids: ArrayLike = ()) -> Self:
         """Remove the stored rows with these numbers, and all with these IDs.
 
-        Other rows keep their numbers. A class goes with its last row. If any row is not there,
-        none is removed.
+        Other rows keep their numbers. A class, a category or a word goes with the last row that
+        has it. If any row is not there, none is removed.
         """
         with _LOCKS.setdefault(self, threading.Lock()):
             library = self._changeable()
@@ -81,6 +81,7 @@ class Upkeep:
                 )
             if len(slots):
                 self._keep(library.removed(slots))
+                self._forget(library, slots)
         return self
 
     def _arrivals(self, library: Library, X: Any, y: Any, weights: Any, ids: Any) -> Arrivals:
@@ -109,6 +110,9 @@ class Upkeep:
     def _keep(self, library: Library) -> None:
         """Put the library in place, if the model can work with it."""
         raise NotImplementedError
+
+    def _forget(self, before: Library, slots: NDArray[np.int64]) -> None:
+        """Erase the categories and words that only the rows in these slots had."""
 
     def _read(self, X: Any) -> tuple[Rows, Rows | None]:
         """Return checked rows as points, and as they came if that is something else."""

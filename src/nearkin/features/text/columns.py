@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from nearkin.errors import InputError
-from nearkin.features.columns import Cells, Columns, read_training
+from nearkin.features.columns import Cells, Columns, erased, read_training
 from nearkin.features.ids import id_columns_of
 from nearkin.features.text.vocabulary import Vocabulary, learn_vocabulary
-from nearkin.features.text.weights import Csr
+from nearkin.features.text.weights import Csr, holders
 from nearkin.features.values import is_missing
 from nearkin.files.pages import TAG_WEIGHTS
 from nearkin.files.wording import counted, listed
@@ -125,6 +125,19 @@ class TextColumns:
     def table_cells(self, cells: Csr) -> Cells:
         """Return the cells of the columns that are not text."""
         return cells[:, : self.first_term].toarray()
+
+    def forgetting(self, cells: Csr, gone: NDArray[Any], kept: NDArray[Any]) -> "TextColumns":
+        """Erase the terms and levels that only the rows `gone` of these cells have."""
+        is_lost = (holders(cells[gone]) > 0) & (holders(cells[kept]) == 0)
+        ends = np.cumsum([len(each) for each in self.vocabularies])
+        vocabularies = tuple(
+            replace(each, terms=erased(each.terms, np.flatnonzero(lost)))
+            for each, lost in zip(
+                self.vocabularies, np.split(is_lost[self.first_term :], ends[:-1]), strict=True
+            )
+        )
+        table = self.table and self.table.forgetting(self.table_cells(cells), gone, kept)
+        return replace(self, vocabularies=vocabularies, table=table)
 
     def values(self, cells: Csr, row: int) -> dict[str, Any]:
         """Return a row's other columns as the user gave them. The text itself is not kept."""
