@@ -21,7 +21,7 @@ from nearkin.studies.intervals import Score
 from nearkin.studies.leaks import stands_out
 from nearkin.studies.verdict import check_scoring
 
-_TELLING_DATE = 1 / 3  # Of the distance.
+_TELLING_DATE = 0.25  # Of the distance.
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,8 @@ class Fit:
             for column in dataset.intake.schema.columns
             if column.kind == "date" and weights.get(column.name, 0) >= _TELLING_DATE
         ]
-        if not dates or dataset.times is not None or self.trial.splits is not None:
+        is_shuffled = dataset.times is None and self.trial.splits is None
+        if not (dates and is_shuffled and self.trial.verdict.score.beats_baseline):
             return list(dataset.notes)
         note = (
             f"The model goes by {quoted(dates[0])}, and was tested on dates among those it learned "
