@@ -4,12 +4,9 @@ Each module in `commands` holds one command of its own name. They are all import
 help, so they import their jobs only when they run.
 """
 
-import atexit
 import gc
 import io
-import os
 import pkgutil
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -21,6 +18,7 @@ from nearkin import __version__
 from nearkin.cli import commands, failures
 from nearkin.cli.command import PANELS, Command
 from nearkin.cli.help import AppHelp
+from nearkin.cli.stopping import stoppable
 
 _FIRST = ("fit", "predict", "evaluate", "explain", "inspect")
 
@@ -79,11 +77,6 @@ def _as_process() -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # The locale may not know Chinese.
-    # Unwinding, unlike dying on the spot, removes half-written files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    status = main(sys.argv[1:])
-    if status == failures.INTERRUPTED:
-        atexit._run_exitfuncs()
-        os._exit(status)  # Python would wait for worker threads, which may be deep in a kernel.
+    status = stoppable(lambda: main(sys.argv[1:]))
     gc.freeze()  # A last collection would only hold up the prompt.
     return status

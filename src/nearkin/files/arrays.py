@@ -10,6 +10,10 @@ import polars as pl
 from nearkin.errors import InputError
 from nearkin.files.layout import Layout, tidy_name
 from nearkin.files.source import KeepsText, Source, check_width
+from nearkin.files.wording import quoted
+
+_TICKS_A_DAY = {"day": 1, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
+_FARTHEST_DAY = 200_000 * 365
 
 
 class Parquet(Source):
@@ -49,12 +53,23 @@ class Parquet(Source):
 
     def _collected(self, rows: pl.LazyFrame) -> pl.DataFrame:
         try:
-            return rows.collect()
+            return self._with_real_dates(rows.collect())
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             reason = str(error).partition("\n")[0]
             raise InputError(
                 f"{self.path.name} cannot be read as a Parquet table ({reason}). Save it again."
             ) from error
+
+    def _with_real_dates(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Databases write "infinity" as the largest date, which Polars cannot spell."""
+        for column in rows.select(pl.col(pl.Date, pl.Datetime)):
+            days = column.cast(pl.Int64) // _TICKS_A_DAY[getattr(column.dtype, "time_unit", "day")]
+            if (days.abs() > _FARTHEST_DAY).any():
+                raise InputError(
+                    f"Column {quoted(column.name)} of {self.path.name} holds a date that no "
+                    "calendar reaches, such as infinity. Correct it, or leave such cells empty."
+                )
+        return rows
 
 
 def _vector_size(first: pl.Series) -> int:

@@ -20,6 +20,7 @@ from nearkin.files.text import DAMAGE
 from nearkin.files.wording import listed, quoted
 
 _HEAD_ROWS = 300
+_SCANNED_BYTES = 2**23  # Of XML. A smaller sheet is not taken at its word about its extent.
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
@@ -146,11 +147,12 @@ def _check_extent(path: Path, archive: zipfile.ZipFile, name: str) -> None:
     with archive.open(name) as sheet:
         chunk = sheet.read(2**12)
         stated = _DIMENSION.search(chunk)
-        if stated and _column_number(stated[1]) * int(stated[2]) <= limits.SHEET_CELLS:
+        trusted = stated if archive.getinfo(name).file_size > _SCANNED_BYTES else None
+        if trusted and _column_number(trusted[1]) * int(trusted[2]) <= limits.SHEET_CELLS:
             return
         while chunk:  # Formatting alone can inflate what is stated.
             if places := _FILLED_CELL.findall(chunk):
-                rows = int(places[-1][1])
+                rows = max(rows, *(int(row[:20]) for _, row in places))
                 columns = max(columns, *map(_column_number, {letters for letters, _ in places}))
             more = sheet.read(2**20)
             chunk = more and chunk[-64:] + more
