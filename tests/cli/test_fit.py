@@ -182,3 +182,10 @@ def test_a_score_that_rests_on_nearby_dates_is_pointed_out(nearkin):
     walk.write_csv("walk.csv")
     assert "--time day" in nearkin("fit", "walk.csv", "--json").json["notes"][0]
     assert nearkin("fit", "walk.csv", "--time", "day", "--json").json["notes"] == []
+
+
+def test_columns_that_are_empty_for_one_class_share_one_warning(nearkin, tables):
+    absent = pl.when(pl.col("class") != "setosa").then(pl.nth(0) * pl.nth(1))
+    tables["iris"].with_columns(pay=absent, bonus=absent + 1).write_csv("paid.csv")
+    [warning] = nearkin("fit", "paid.csv", "--plain", "--json").json["warnings"]
+    assert warning.startswith("'pay' and 'bonus' each give the answer away: they are empty exactly")

@@ -1,5 +1,6 @@
 """A file's labelled rows, ready to learn from."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -251,21 +252,32 @@ def without_leaks(dataset: Dataset, leaks: list[Leak], kept: set[str]) -> Datase
     gone = [leak for leak in leaks if leak.by == "missingness" and leak.column not in kept]
     if not gone:
         return dataset
-    sentences = [
-        f"{quoted(leak.column)} gives the answer away: {_where_empty(leak, dataset)}. "
-        "It is left out; --keep brings it back."
-        for leak in gone
-    ]
+    alike = defaultdict(list)
+    for leak in gone:
+        alike[_where_empty(leak, dataset)].append(leak.column)
+    sentences = [_gives_away(names, where) for where, names in alike.items()]
     if len(gone) == dataset.X.width:
         raise InputError(f"No column is left to predict from. {sentences[0]}")
     dataset = dataset.without([leak.column for leak in gone])
     return replace(dataset, warnings=(*dataset.warnings, *sentences))
 
 
+def _gives_away(names: list[str], where: str) -> str:
+    if len(names) == 1:
+        return (
+            f"{quoted(names[0])} gives the answer away: it is empty {where}. "
+            "It is left out; --keep brings it back."
+        )
+    return (
+        f"{listed(names)} each give the answer away: they are empty {where}. "
+        "They are left out; --keep brings one back."
+    )
+
+
 def _where_empty(leak: Leak, dataset: Dataset) -> str:
     target = quoted(dataset.target)
     if not dataset.labels:
-        return f"it is empty only at one end of the range of {target}"
+        return f"only at one end of the range of {target}"
     how = "exactly" if leak.alone == 1 else "mostly"
     labels = listed((dataset.labels[code] for code in leak.empty_for), 4).replace(" and ", " or ")
-    return f"it is empty {how} where {target} is {labels}"
+    return f"{how} where {target} is {labels}"
