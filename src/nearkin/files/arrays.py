@@ -62,11 +62,11 @@ class Parquet(Source):
 
     def _with_real_dates(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Databases write "infinity" as the largest date, which Polars cannot spell."""
-        for column in rows.select(pl.col(pl.Date, pl.Datetime)):
+        for column in rows.select(pl.col(pl.Date, pl.Datetime, pl.Duration)):
             days = column.cast(pl.Int64) // _TICKS_A_DAY[getattr(column.dtype, "time_unit", "day")]
             if (days.abs() > _FARTHEST_DAY).any():
                 raise InputError(
-                    f"Column {quoted(column.name)} of {self.path.name} holds a date that no "
+                    f"Column {quoted(column.name)} of {self.path.name} holds a time that no "
                     "calendar reaches, such as infinity. Correct it, or leave such cells empty."
                 )
         return rows

@@ -171,6 +171,10 @@ class Stream:
     def _parse_each(
         self, present: list[Column], given: dict[str, pl.Series], first: bool
     ) -> dict[str, pl.Series]:
+        given = {
+            name: as_text(cells) if cells.dtype in (pl.Binary, pl.Duration) else cells
+            for name, cells in given.items()
+        }
         numerals = {
             column.name: Numerals(blanked(given[column.name], self._missing))
             for column in present
