@@ -90,8 +90,9 @@ def _winner(tally: Floats, standing: Codes, count: int) -> tuple[int, float, flo
         tally[code, DISTANCE] = mean = mean if tally[code, VOTE] >= best * (1 - _SPLIT) else np.inf
         least = min(least, mean)
     for place in range(count):
-        is_nearest = tally[standing[place], DISTANCE] <= least + abs(least) * _SPLIT
-        winner = min(winner, int64(standing[place]) if is_nearest else winner)
+        # Asked this way round, some class wins even if the distances are NaN.
+        is_farther = tally[standing[place], DISTANCE] > least + abs(least) * _SPLIT
+        winner = min(winner, winner if is_farther else int64(standing[place]))
     return winner if best > 0 else -1, best, total + error
 
 
