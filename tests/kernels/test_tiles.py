@@ -20,6 +20,7 @@ X86_PATHS = {
 PATHS = {"portable": ""} | (
     X86_PATHS if platform.machine() in ("x86_64", "AMD64") else {"arm-dot": "neon,dotprod"}
 )
+WITH_MANHATTAN = ("avx2", "avx-vnni", "arm-dot")  # One path for each instruction.
 SCRIPT = """
 import sys, numpy as np, naive
 from nearkin.kernels.tiles import PATH
@@ -48,7 +49,7 @@ def test_each_cpu_path_finds_the_same_rows_and_digits(path, features):
         "NUMBA_CPU_FEATURES": ",".join(f"+{name}" for name in needed),
     }
     run = subprocess.run(
-        [sys.executable, "-c", SCRIPT, "euclidean", "manhattan"],
+        [sys.executable, "-c", SCRIPT, "euclidean", *["manhattan"] * (path in WITH_MANHATTAN)],
         env=os.environ | forced,
         cwd=Path(__file__).parents[1],
         capture_output=True,

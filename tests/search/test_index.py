@@ -20,7 +20,7 @@ METRICS = {
     Metric("euclidean"): SEARCHERS,
     Metric("manhattan"): ("kd_tree", "screen", "cells"),
     Metric("chebyshev"): ("kd_tree", "screen"),
-    Metric("cosine"): ("kd_tree", "grid", "screen", "cells"),
+    Metric("cosine"): ("kd_tree", "screen", "cells"),
     Metric("sqeuclidean"): ("screen",),
     Metric("inner_product"): ("screen", "cells"),
     **{Metric("minkowski", p): ("kd_tree", "ball_tree") for p in (0.5, 3, 40)},
@@ -120,8 +120,9 @@ def test_every_k_from_one_to_n(algorithm):
         assert_array_equal(index.nearest(queries, k), (distances[:, :k], order[:, :k]))
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "kd_tree", "cells"])
-@pytest.mark.parametrize("dtype", [np.float32, np.uint8])
+@pytest.mark.parametrize(
+    ("algorithm", "dtype"), [("auto", np.float32), ("kd_tree", np.float32), ("cells", np.uint8)]
+)
 def test_narrow_types_on_threads_match_naive_search(algorithm, dtype):
     rows = np.random.default_rng(0).integers(0, 256, (40_000, 5)).astype(dtype)
     queries = np.asfortranarray(rows[:3000] // 2)

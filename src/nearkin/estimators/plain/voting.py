@@ -87,7 +87,8 @@ class Voting(Holding):
     @chunkwise
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each query's answer, in the form that `y` had. `X=None` is leave-one-out."""
-        if type(X) is np.ndarray and X.shape[:1] == (1,) and self.class_weight is None:
+        is_one = type(X) is np.ndarray and X.shape[:1] == (1,)
+        if is_one and self.class_weight is None and hasattr(self, "n_neighbors"):
             return self._predict_one(X)
         return self._predictions(self._poll(X))
 
