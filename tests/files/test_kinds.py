@@ -63,9 +63,21 @@ def test_a_code_for_missing_is_pointed_out_and_can_be_named(read_column):
 
 @pytest.mark.parametrize(
     "form",
-    ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%m/%d/%y", "%d-%b-%y",
-     "%b %d, %Y", "%A, %d %B %Y", "%Y年%m月%d日", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p"],
-)  # fmt: skip
+    [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%m/%d/%y",
+        "%d-%b-%y",
+        "%b %d, %Y",
+        "%A, %d %B %Y",
+        "%Y年%m月%d日",
+        "%Y-%m-%dT%H:%M:%SZ",
+        "%m/%d/%Y %I:%M %p",
+    ],
+)
 def test_dates_in_the_usual_spellings(read_column, form):
     days = [datetime(2024, month, day) for month in (1, 5, 12) for day in (2, 25)]
     assert values(read_column([day.strftime(form) for day in days])) == days

@@ -53,9 +53,18 @@ def awkward(shape, count, columns, random):
 
 
 SHAPES = (
-    "normal", "duplicates", "lattice", "huge offset", "huge column", "far cluster", "heavy tails",
-    "overflowing", "underflowing", "every size", "mostly zero",
-)  # fmt: skip
+    "normal",
+    "duplicates",
+    "lattice",
+    "huge offset",
+    "huge column",
+    "far cluster",
+    "heavy tails",
+    "overflowing",
+    "underflowing",
+    "every size",
+    "mostly zero",
+)
 sizes = {
     "count": st.sampled_from([1, 2, 7, 33, 49, 300, 1500]),
     "columns": st.sampled_from([1, 2, 3, 7, 8, 9, 21, 70]),

@@ -13,8 +13,10 @@ import numpy as np
 from numba import njit
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
+CPU = cpu_target.target_context.codegen().magic_tuple()  # Its triple, name and features.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -59,11 +61,14 @@ def step(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 @cache
 def _sources_hash(module: str) -> str:
-    """Hash a kernel module with those that it imports: Numba's cache watches only its own file."""
+    """Hash a kernel module with those that it imports, as Numba's cache watches only its own file.
+
+    The CPU is in it too, so that machines that share a folder never write to one entry.
+    """
     source = Path(__file__).with_name(f"{module.rpartition('.')[2]}.py").read_text("utf-8")
     lines = [line for line in source.splitlines() if line.startswith("from nearkin.kernels.")]
     imported = "".join(_sources_hash(line.split()[1]) for line in lines)
-    return hashlib.sha256((source + imported).encode()).hexdigest()[:8]
+    return hashlib.sha256((source + imported + str(CPU)).encode()).hexdigest()[:8]
 
 
 @contextmanager

@@ -121,9 +121,13 @@ def _hopeful(kind: int, sizes: Memory, size: Value, room: tuple[Memory, ...], ro
 
 @step(_nrt=False)
 def _gather(
-    queries: Lists, query: int, rows: Lists, row: int, pair: NDArray[np.float64],
+    queries: Lists,
+    query: int,
+    rows: Lists,
+    row: int,
+    pair: NDArray[np.float64],
     ends: NDArray[np.int64],
-) -> int:  # fmt: skip
+) -> int:
     """Write two sparse rows as short dense ones, each column in its own lane. Return the length.
 
     Zeros change no partial sum, so measuring these gives the digits of the full dense rows.

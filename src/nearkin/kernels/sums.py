@@ -61,9 +61,12 @@ def sum_weighted(
 
 @kernel(_nrt=False)
 def sum_at_limit(
-    found: Found, skipped: NDArray[np.int64], payload: Payload, counts: NDArray[np.int64],
+    found: Found,
+    skipped: NDArray[np.int64],
+    payload: Payload,
+    counts: NDArray[np.int64],
     sums: NDArray[np.float64],
-) -> None:  # fmt: skip
+) -> None:
     """Count and add up the rows of each pile that lie exactly at its limit, but for one skipped."""
     for query in range(len(counts)):
         for place in range(min(found.counts[query], found.rows.shape[1])):

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from llvmlite import ir
 from numba import int64, void
-from numba.core.registry import cpu_target
 
+from nearkin.kernels.compiling import CPU
 from nearkin.kernels.distances import CHEBYSHEV, EUCLIDEAN, MANHATTAN, norm_of
 from nearkin.kernels.vectors import I1, I8, I16, I32, I64, Memory, Value, instruction, loop
 
@@ -53,7 +53,7 @@ _PATHS = (
     Path("arm-dot", "+dotprod", _sdot, 1, 4, 4, 6),
     Path("portable", "", _pairs, 2, 4, 2, 4),
 )
-_FEATURES = {"", *cpu_target.target_context.codegen().magic_tuple()[2].split(",")}
+_FEATURES = {"", *CPU[2].split(",")}
 PATH = next(path for path in _PATHS if path.needs in _FEATURES)
 TILE_ROWS, TILE_QUERIES = PATH.lanes * PATH.vectors, PATH.queries
 CODE = I8 if PATH.code_bytes == 1 else I16

@@ -119,9 +119,14 @@ class Index:
         return self.rows[np.arange(32) * len(self) // 32]
 
     def nearest(
-        self, queries: Rows, k: int, threads: int = 1, *, spare: int = 0,
+        self,
+        queries: Rows,
+        k: int,
+        threads: int = 1,
+        *,
+        spare: int = 0,
         skipped: NDArray[np.int64] | None = None,
-    ) -> Neighbors:  # fmt: skip
+    ) -> Neighbors:
         """Return the distances and numbers of each query's k nearest rows, each (queries, k).
 
         `spare` further places go on with the rows that tie with the k-th. Where the tie ends, they
@@ -211,9 +216,14 @@ class Index:
         return offsets, distances, rows
 
     def tied(
-        self, queries: Rows, distances: NDArray[np.float64], payload: Any, threads: int = 1, *,
+        self,
+        queries: Rows,
+        distances: NDArray[np.float64],
+        payload: Any,
+        threads: int = 1,
+        *,
         skipped: NDArray[np.int64] | None = None,
-    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:  # fmt: skip
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """Count the rows at exactly `distances[i]` from query i, and add up their `payload`.
 
         `payload` is a CSR matrix with a row for each stored row. Row `skipped[i]` is left out.

@@ -140,11 +140,15 @@ def test_radius_queries_take_a_radius_each():
 @pytest.mark.parametrize(
     "form",
     [
-        csr_matrix, np.asfortranarray, pd.DataFrame, np.ndarray.tolist,
-        lambda a: a.repeat(2, axis=1)[:, ::2], lambda a: a.astype(">f8"),
+        csr_matrix,
+        np.asfortranarray,
+        pd.DataFrame,
+        np.ndarray.tolist,
+        lambda a: a.repeat(2, axis=1)[:, ::2],
+        lambda a: a.astype(">f8"),
         *(lambda a, t=t: a.astype(t) for t in (np.float16, np.int8, np.uint8, np.int64, object)),
     ],
-)  # fmt: skip
+)
 def test_any_layout_or_type_gives_the_same_rows(form):
     rows, queries = (ROWS * 100).round(), (QUERIES * 100).round()
     expected = NearestNeighbors().fit(rows).kneighbors(queries)
