@@ -15,7 +15,8 @@ from nearkin.search import Index
 from nearkin.search.searcher import Rows
 
 _SEED_ROUNDS = 24
-_MOST_ROUNDS = 30
+_FEWEST_ROUNDS, _MOST_ROUNDS = 4, 30
+_MOST_SEARCHES = 1_000_000  # Late rounds gain little, so a huge class stops early.
 _SETTLED = 0.002  # The share of rows that may still change cluster.
 
 
@@ -75,7 +76,7 @@ def k_means(points: Rows, count: int, random: np.random.Generator, threads: int)
     alone takes many times longer.
     """
     clusters = _seeded(points, count, random, threads)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(np.clip(_MOST_SEARCHES // len(clusters), _FEWEST_ROUNDS, _MOST_ROUNDS)):
         before = np.unique(clusters, return_inverse=True)[1]
         clusters = Index(means(points, before), Metric()).nearest(points, 1, threads)[1][:, 0]
         if np.mean(clusters != before) <= _SETTLED:

@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import nearkin
 from nearkin import AutoKNNClassifier, AutoKNNRegressor
+from nearkin.search.planner import Planner
 
 
 @pytest.mark.filterwarnings("ignore:.* an earlier row exactly")
@@ -139,3 +140,12 @@ DAMAGE = {
 def test_damaged_parts_are_refused_before_a_kernel_sees_them(fitted, damage):
     with pytest.raises(ValueError):
         DAMAGE[damage](fitted[0]._fitted)
+
+
+def test_after_prepare_no_request_builds_an_index(monkeypatch):
+    rows = np.random.default_rng(0).standard_normal((1500, 4))
+    model = AutoKNNRegressor().fit(rows, rows[:, 0] * rows[:, 1])
+    expected = pickle.loads(pickle.dumps(model)).predict(rows)
+    model.prepare()
+    monkeypatch.delattr(Planner, "_improve")
+    np.testing.assert_array_equal(model.predict(rows), expected)

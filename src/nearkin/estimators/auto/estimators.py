@@ -90,6 +90,14 @@ class _AutoKNN(Upkeep, BaseEstimator):
         self._fitted = tune(training, options, seed, threads, progress or (lambda _: None))
         return self
 
+    def prepare(self) -> Self:
+        """Index the rows and compile the search now, so that the first request does not wait."""
+        model = self._model
+        for member, voters in zip(model.members, model.voters, strict=True):
+            voters.index.prepare(threads=self._threads, k=max(rule.k for rule in member.rules))
+        next(model.polls(model.sampled_cells()[:1], self._threads))
+        return self
+
     def explain(self, X: Any) -> list[Explanation]:
         """Return the stored rows and weights behind each row's answer."""
         model = self._model
