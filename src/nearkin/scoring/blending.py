@@ -7,7 +7,7 @@ Floats = NDArray[np.float64]
 Table = NDArray[np.float32]
 
 PICKS = 12
-_POWERS = np.array([1, 1.5, 2], np.float32)
+_POWERS = np.array([1, 1.5, 2, 3], np.float32)
 _SAMPLED_ROWS = 700
 _LUCK = 4.0  # The squared error of two rows that are quite wrong.
 
