@@ -17,7 +17,7 @@ from nearkin.metrics import ForeignMetric, Metric
 from nearkin.search.copies import Repeats, repeats
 from nearkin.search.inverted import SPARSE_METRICS
 from nearkin.search.pairwise import check_measures
-from nearkin.search.planner import ALGORITHMS, Planner, plenty
+from nearkin.search.planner import ALGORITHMS, Planner
 from nearkin.search.probing import MOST_K
 from nearkin.search.searcher import Rows
 from nearkin.search.spans import THREAD_WORTH, Plan, Span, each_span
@@ -99,9 +99,10 @@ class Index:
     def prepare(self, threads: int = 1, k: int = _TYPICAL_K) -> None:
         """Build what serves best in the long run, and compile what a search for k rows needs."""
         sample, k = self._own_queries(), min(k, len(self))
-        self._planner.plan(sample, min(k, _RANKED_K), threads, plenty(len(self)))
+        self._planner.settle(sample, min(k, _RANKED_K), threads)
         if isinstance(self.metric, Metric):
-            for queries in sample, sample.astype(np.float64):
+            for dtype in {sample.dtype, np.dtype(np.float64)}:
+                queries = sample.astype(dtype)
                 for some in queries, queries[:1]:
                     self.nearest(some, k, threads)
                 self.within(queries[:1], 0.0)
@@ -110,9 +111,7 @@ class Index:
         """Return an index that holds its `structure`, if building that would take a while."""
         if self.structure is not None or not self._is_native or self.rows.size < _SAVED_VALUES:
             return self
-        plan = self._planner.plan(
-            self._own_queries(), _TYPICAL_K, thread_count(), plenty(len(self))
-        )
+        plan = self._planner.settle(self._own_queries(), _TYPICAL_K, thread_count())
         return replace(self, structure=plan.searcher.structure)
 
     def _own_queries(self) -> Rows:

@@ -77,6 +77,10 @@ class Planner:
         assert self._plan is not None
         return self._plan
 
+    def settle(self, queries: Rows, k: int, threads: int) -> Plan:
+        """Return the plan that serves best in the long run, for queries like these."""
+        return self.plan(queries, k, threads, _plenty(self._rows.shape[0]))
+
     def _improve(
         self, best: Plan | None, queries: Rows, k: int, threads: int
     ) -> tuple[Plan, float]:
@@ -91,14 +95,13 @@ class Planner:
         best = best or Plan(scan, scan.query_cost)
         if scan.query_cost * asked > _SMALL_JOB and self._algorithm != "scan":
             if self._distinct:
-                inner = self._distinct[0].plan(
-                    queries, min(k, len(self._distinct[1].firsts)), threads, asked
-                )
-                best = Plan(Copies(inner.searcher, self._distinct[1]), inner.query_cost + 50 * k)
+                planner, copies = self._distinct
+                inner = planner.plan(queries, min(k, len(copies.firsts)), threads, asked)
+                best = Plan(Copies(inner.searcher, copies), inner.query_cost + 50 * k)
             else:
                 best = self._compete(best, queries, k, threads)
         growth = 2 if isinstance(best.searcher, Scan) else 8
-        return best, growth * asked if asked < plenty(len(rows)) else math.inf
+        return best, growth * asked if asked < _plenty(len(rows)) else math.inf
 
     def _compete(self, best: Plan, queries: Rows, k: int, threads: int) -> Plan:
         def total(option: _Option) -> float:
@@ -118,9 +121,8 @@ class Planner:
     @cached_property
     def _distinct(self) -> tuple["Planner", Repeats] | None:
         copies = repeats(self._rows, least_copies=_LEAST_COPIES)
-        most = (
-            0.9 if self._rows.nbytes < _LARGE_BYTES else 0.25
-        )  # The distinct rows are another copy.
+        # The distinct rows are another copy, so a large table has to shrink much more.
+        most = 0.9 if self._rows.nbytes < _LARGE_BYTES else 0.25
         if copies is None or len(copies.firsts) > most * len(self._rows):
             return None
         rows = self._rows.take(copies.firsts, axis=0)
@@ -184,7 +186,7 @@ class Planner:
         return Survey(self._rows, self._metric)
 
 
-def plenty(rows: int) -> int:
+def _plenty(rows: int) -> int:
     """Return a count of queries beside which any building is cheap."""
     return 4 * rows + 10_000
 
